@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use warpfit::binaries::{Input, Inventory, Query};
 use warpfit::schedule::{self, Workload};
-use warpfit::trace::Trace;
-use warpfit::{Answer, Device, Dim3, Format, Kernel, Launch, gpu, guard};
+use warpfit::source::fuzzing;
+use warpfit::trace::{Counters, Trace};
+use warpfit::{Answer, Device, Dim3, FileKind, Format, Kernel, Launch, gpu, guard};
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("fuzz/run sets PARSER"));
 static H100: LazyLock<Device> = LazyLock::new(|| Device::find("h100").unwrap());
@@ -14,16 +15,20 @@ static BUILD: LazyLock<Inventory> =
     LazyLock::new(|| Inventory::from_bytes("", include_bytes!("../../examples/kernels.fatbin")).unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    FileKind::of_unpacked(bytes);
     let read = match PARSER.as_str() {
-        "cubin" | "fatbin" | "container" | "ptx" | "log" | "baseline" => code(bytes),
+        "cubin" | "fatbin" | "container" | "log" | "baseline" => code(bytes),
+        "ptx" => ptx(bytes),
         "symbol" => code(&[b"ptxas info : Compiling entry function '", bytes, b"' for 'sm_90'"].concat()),
         "lines" => lines_and_sizes(bytes),
         "source" => source(bytes),
+        "commands" => fuzzing::ptxas_flags(bytes).map(drop),
         "device" => device(bytes),
         "workload" => workload(bytes),
         "budget" => guard::Budget::parse("", bytes).and_then(|budget| budget.audit(&BUILD)).map(show),
         "message" => message(bytes),
-        "pytorch" | "jax" | "ncu" | "nvprof" | "nsys" | "watched" => profile(bytes),
+        "pytorch" | "jax" | "nvprof" | "nsys" | "watched" => profile(bytes, None),
+        "ncu" => profile(bytes, Counters::parse(bytes).ok()),
         "recording" => gpu::Recording::parse(bytes).and_then(|recording| recording.score()).map(show),
         other => panic!("there is no parser {other}"),
     };
@@ -48,6 +53,13 @@ fn code(bytes: &[u8]) -> warpfit::Result<()> {
     inventory.check(std::slice::from_ref(&H100), &Kernel::default(), &Launch::with_block(256)).map(show)
 }
 
+fn ptx(bytes: &[u8]) -> warpfit::Result<()> {
+    for kernel in Inventory::from_bytes("input", bytes)?.kernels().take(2) {
+        drop(fuzzing::capped(&String::from_utf8_lossy(bytes), &kernel.symbol));
+    }
+    code(bytes)
+}
+
 fn lines_and_sizes(bytes: &[u8]) -> warpfit::Result<()> {
     for sizes in [false, true] {
         let mut query = Query::default();
@@ -58,7 +70,7 @@ fn lines_and_sizes(bytes: &[u8]) -> warpfit::Result<()> {
 }
 
 fn source(bytes: &[u8]) -> warpfit::Result<()> {
-    assert!(warpfit::source::count_launches(&String::from_utf8_lossy(bytes)) <= bytes.len());
+    assert!(fuzzing::source(&String::from_utf8_lossy(bytes), "transpose") <= bytes.len());
     Ok(())
 }
 
@@ -101,9 +113,9 @@ fn message(bytes: &[u8]) -> warpfit::Result<()> {
     warpfit::explain(bytes, None).map(show)
 }
 
-fn profile(bytes: &[u8]) -> warpfit::Result<()> {
+fn profile(bytes: &[u8], counters: Option<Counters>) -> warpfit::Result<()> {
     let mut options = warpfit::trace::Options::default();
-    (options.gpu, options.workload) = (Some(H100.clone()), true);
+    (options.gpu, options.workload, options.counters) = (Some(H100.clone()), true, counters);
     options.what_if = ["graphs", "pinned", "no-wait"].iter().map(|change| change.parse()).collect::<Result<_, _>>()?;
     Trace::parse("input", bytes, &options).map(|trace| trace.map_or((), show))
 }

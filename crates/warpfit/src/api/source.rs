@@ -13,11 +13,7 @@
 //! # Ok::<(), warpfit::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub use crate::driver::compiler::fuzzing;
 pub use crate::driver::compiler::{Build, Compiler, Wanted, use_python_path};
 pub use crate::questions::source::ladder::{Ladder, Rung};
-
-/// For the fuzzer, which cannot wait for a compiler: the launches in what the preprocessor wrote.
-#[doc(hidden)]
-pub fn count_launches(preprocessed: &str) -> usize {
-    crate::read::source::launch_sites(preprocessed).len()
-}

@@ -1,12 +1,12 @@
 //! Compiles source and PTX with NVIDIA's own compilers, which are looked for at run time.
 //!
-//! `toolkit` finds them, `route` picks those that reach a GPU, `unit` and `ptx` run them, `jit` stands in
-//! for the driver, and `build` keeps what is
-//! needed to run them again under a [`Cap`].
+//! `toolkit` finds them, `route` picks those that reach a GPU, `unit` and `ptx` run them, `jit` stands in for the
+//! driver, and `build` keeps what is needed to run them again under a [`Cap`].
 
 mod build;
 mod cap;
 mod flags;
+pub mod fuzzing;
 mod jit;
 mod output;
 mod process;

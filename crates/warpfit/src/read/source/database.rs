@@ -43,13 +43,13 @@ pub(crate) fn command_for(source: &Path, database: &Path) -> Result<Option<Compi
     Ok(None)
 }
 
-fn parse(bytes: &[u8]) -> Result<Vec<CompileCommand>> {
+pub(crate) fn parse(bytes: &[u8]) -> Result<Vec<CompileCommand>> {
     serde_json::from_str(&text::decode(bytes))
         .map_err(|cause| Error::input(format!("this is not a list of compile commands ({cause})")))
 }
 
 impl CompileCommand {
-    fn split(mut self) -> Result<Self> {
+    pub(crate) fn split(mut self) -> Result<Self> {
         if self.arguments.is_empty() {
             let line = self.command.take().unwrap_or_default();
             // There, a backslash is part of a path unless it stands before a quote.

@@ -34,7 +34,7 @@ pub(crate) fn find(root: &Path, names: &HashSet<&str>) -> HashMap<String, Source
 }
 
 /// Each with its line.
-fn defined(text: &str, names: &HashSet<&str>) -> Vec<(String, u32)> {
+pub(crate) fn defined(text: &str, names: &HashSet<&str>) -> Vec<(String, u32)> {
     let may_define = text.contains("__global__") && names.iter().any(|name| text.contains(name));
     let Some(tree) = may_define.then(|| parse(text)).flatten() else { return Vec::new() };
     let kernel = |function: Node<'_>| {

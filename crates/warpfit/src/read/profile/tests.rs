@@ -1,12 +1,15 @@
 //! What the readers find in real profiles. `fixtures/profiles/record.py` has the programs that they are of.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::data::profile::{CallKind, Direction, Operation, Profile};
 
+fn path_of(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/profiles").join(name)
+}
+
 fn fixture(name: &str) -> Profile {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/profiles").join(name);
-    super::read(name, None, &mut std::fs::File::open(path).unwrap()).unwrap().unwrap()
+    super::read(name, None, &mut std::fs::File::open(path_of(name)).unwrap()).unwrap().unwrap()
 }
 
 fn transfers(profile: &Profile) -> Vec<(Direction, Option<u64>, bool)> {
@@ -92,4 +95,16 @@ fn counters_are_read_from_every_page() {
     assert!(
         super::counters("counters", &mut launch_alone.as_bytes()).unwrap_err().to_string().contains("SpeedOfLight")
     );
+}
+
+/// Recorded on an H200 with the command that `trace` suggests. The expected shares are those printed in each file.
+#[test]
+fn real_counters_are_found_for_the_same_product_in_a_pytorch_profile() {
+    let profile = fixture("copies.pt.trace.json.gz");
+    let product = &profile.shapes[first_kernel(&profile).shape.unwrap() as usize];
+    for (name, sm, memory) in [("ncu-counters.csv.gz", 0.8473, 0.4618), ("ncu-counters.txt.gz", 0.8477, 0.462)] {
+        let counters = crate::data::counters::Counters::open(path_of(name)).unwrap();
+        let used = counters.nearest(product, 343_000).unwrap().throughput;
+        assert_eq!([used.sm, used.memory, used.dram], [sm, memory, 0.0111].map(Some));
+    }
 }

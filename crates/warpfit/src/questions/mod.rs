@@ -18,3 +18,4 @@ pub(crate) mod source;
 pub(crate) mod surplus;
 pub(crate) mod sweep;
 pub(crate) mod trace;
+mod typical;

@@ -28,11 +28,12 @@ mod steady;
 
 pub(crate) use alone::block_time_for;
 pub(crate) use engine::Run;
+pub(crate) use event::Observer;
 pub(crate) use ledger::{Cause, Ledger};
 #[cfg(feature = "gpu")]
 pub(crate) use luck::BlockTimes;
 pub use pace::Bottleneck;
 pub(crate) use progress::SPREAD_WAVES;
-pub(crate) use races::typical_run;
+pub(crate) use races::{Draws, most_typical};
 pub(crate) use rules::Rules;
 pub(crate) use snapshot::{Snapshot, snapshot};

@@ -1,11 +1,12 @@
 //! When many blocks end together, which SM is refilled first is a race, and two runs on a GPU can differ from there on.
 //! So a program is run with several draws of the chip's delays, and the most typical run is the answer.
 
+use std::ops::Range;
+
 use super::engine::{self, OP_COST, Run};
 use super::event::Observer;
 use super::rules::Rules;
 use crate::error::Result;
-use crate::hardware::time::Nanos;
 use crate::program::{Grid, Program};
 
 const MOST_DRAWS: u64 = 21;
@@ -14,7 +15,7 @@ const MOST_DRAWS_WITH_DEMANDS: u64 = 5;
 /// What the largest programs that are drawn more than once get.
 const FEWEST_DRAWS: u64 = 9;
 /// If this many draws come out alike, races do not matter and the rest are left out.
-const FIRST_DRAWS: usize = 3;
+const FIRST_DRAWS: u64 = 3;
 /// A larger program is drawn once: there the races even out, and the time is better spent on fixes.
 const MOST_BLOCKS_DRAWN: u64 = 200_000;
 /// Long grids are simulated for about this many blocks on each SM.
@@ -22,36 +23,45 @@ const BLOCKS_PER_SM: u64 = 160;
 /// Runs count as alike where no kernel moves by more than this share of the whole.
 const ALIKE: f64 = 0.02;
 
-/// The most typical run, which `observer` hears, and the shortest and the longest makespan among the draws.
-pub(crate) fn typical_run<O: Observer>(
-    program: &Program,
-    rules: &Rules,
-    observer: &mut O,
-) -> Result<(Run, [Nanos; 2])> {
-    let size = size_of(program);
-    let is_large = size > MOST_BLOCKS_DRAWN;
-    let has_demands = program.kernels().any(|(_, grid)| grid.demands.is_some());
-    // Placing every block moves a kernel's end by a fraction of a microsecond, and small programs can afford it.
-    let rules = &Rules { alone_at_once: rules.alone_at_once && (is_large || has_demands), ..*rules };
-    let most_draws = match has_demands {
-        _ if !rules.several_draws || is_large || !has_races(program) => 1,
-        true => MOST_DRAWS_WITH_DEMANDS,
-        false => (FEWEST_DRAWS * MOST_BLOCKS_DRAWN / size.max(1)).min(MOST_DRAWS),
-    };
-    if most_draws == 1 {
-        let run = engine::run(program, rules, 0, observer)?;
-        let makespan = run.makespan;
-        return Ok((run, [makespan; 2]));
+/// The draws that a program gets. Each can be run by itself.
+pub(crate) struct Draws<'a> {
+    program: &'a Program,
+    rules: Rules,
+    most: u64,
+}
+
+impl<'a> Draws<'a> {
+    pub fn of(program: &'a Program, rules: &Rules) -> Self {
+        let size = size_of(program);
+        let is_large = size > MOST_BLOCKS_DRAWN;
+        let has_demands = program.kernels().any(|(_, grid)| grid.demands.is_some());
+        // Placing every block moves a kernel's end by a fraction of a microsecond, and small programs can afford it.
+        let rules = Rules { alone_at_once: rules.alone_at_once && (is_large || has_demands), ..*rules };
+        let most = match has_demands {
+            _ if !rules.several_draws || is_large || !has_races(program) => 1,
+            true => MOST_DRAWS_WITH_DEMANDS,
+            false => (FEWEST_DRAWS * MOST_BLOCKS_DRAWN / size.max(1)).min(MOST_DRAWS),
+        };
+        Self { program, rules, most }
     }
 
-    let mut runs = draws(program, rules, most_draws)?;
-    let makespans = || runs.iter().map(|run| run.makespan);
-    let range = [makespans().min(), makespans().max()].map(Option::unwrap_or_default);
-    let work = runs.iter().map(|run| run.work).sum();
-    let typical = most_typical(&runs);
-    let run =
-        if O::LISTENS { engine::run(program, rules, typical as u64, observer)? } else { runs.swap_remove(typical) };
-    Ok((Run { work, ..run }, range))
+    pub fn is_single(&self) -> bool {
+        self.most == 1
+    }
+
+    pub fn first(&self) -> Range<u64> {
+        0..self.most.min(FIRST_DRAWS)
+    }
+
+    /// Those that are still needed after the runs of the first.
+    pub fn further(&self, first: &[Run]) -> Range<u64> {
+        let are_alike = first.iter().all(|run| distance(run, &first[0]) < ALIKE / 10.0);
+        self.first().end..if are_alike { 0 } else { self.most }
+    }
+
+    pub fn run(&self, draw: u64, observer: &mut impl Observer) -> Result<Run> {
+        engine::run(self.program, &self.rules, draw, observer)
+    }
 }
 
 /// About how many blocks a run simulates.
@@ -68,19 +78,8 @@ fn has_races(program: &Program) -> bool {
     program.kernels().count() > 1 && !is_one_stream
 }
 
-fn draws(program: &Program, rules: &Rules, most: u64) -> Result<Vec<Run>> {
-    let mut runs: Vec<Run> = Vec::new();
-    for draw in 0..most {
-        if runs.len() == FIRST_DRAWS && runs.iter().all(|run| distance(run, &runs[0]) < ALIKE / 10.0) {
-            break;
-        }
-        runs.push(engine::run(program, rules, draw, &mut ())?);
-    }
-    Ok(runs)
-}
-
 /// The first of those that most others are like.
-fn most_typical(runs: &[Run]) -> usize {
+pub(crate) fn most_typical(runs: &[Run]) -> usize {
     let likeness = |run: &Run| runs.iter().map(|other| 1.0 / (1.0 + (distance(run, other) / ALIKE).powi(2))).sum();
     let likenesses: Vec<f64> = runs.iter().map(likeness).collect();
     (0..runs.len()).min_by(|&a, &b| likenesses[b].total_cmp(&likenesses[a])).unwrap_or(0)

@@ -9,8 +9,9 @@ use super::{Options, Simulation, lower, simulate_with};
 use crate::hardware::Device;
 use crate::hardware::time::micros;
 use crate::program::Workload;
+use crate::questions::typical::typical_run;
+use crate::sim::Rules;
 use crate::sim::chip::ring::Ring;
-use crate::sim::{Rules, typical_run};
 
 /// The start and the end of each kernel, in microseconds.
 type Timeline = Vec<[f64; 2]>;

@@ -13,6 +13,7 @@ use super::trial::{self, is_shorter};
 use crate::advice::{Edit, ProgramEdit};
 use crate::hardware::time::{Nanos, micros};
 use crate::program::{OpId, Program, Workload};
+use crate::questions::typical::typical_run_if;
 use crate::sim::{Ledger, Run};
 use crate::wording::program_edits::describe;
 
@@ -113,12 +114,12 @@ impl Search<'_> {
 
     fn try_out(&self, edits: Vec<Edit>, meant_for: Option<OpId>) -> Option<Outcome> {
         let edited = trial::edited(self.workload, self.program, &edits)?;
-        let run = trial::run(&edited).ok()?;
         let before = self.run.makespan;
-        let sooner = match is_shorter(run.makespan, before) {
-            true => None,
-            false => Some(self.brought_forward(meant_for?, &edited, &run)?),
-        };
+        let brought_forward = |run: &Run| self.brought_forward(meant_for?, &edited, run);
+        // What helps in none of the first draws would at best help by the luck of a race.
+        let helps = |run: &Run| is_shorter(run.makespan, before) || brought_forward(run).is_some();
+        let run = typical_run_if(&edited, helps).ok()??;
+        let sooner = if is_shorter(run.makespan, before) { None } else { Some(brought_forward(&run)?) };
         let within_error = trial::makespans_within_error(&edited).ok()?;
         let gain = trial::gain_range((before, self.within_error), (run.makespan, within_error));
         let holds_at_low_end = is_shorter(before.saturating_add_signed(-gain[0]), before);

@@ -8,8 +8,9 @@ use crate::error::{Error, Result};
 use crate::hardware::Device;
 use crate::hardware::time::micros;
 use crate::program::{Program, Workload};
+use crate::questions::typical::typical_run;
+use crate::sim::Rules;
 use crate::sim::observers::Account;
-use crate::sim::{Rules, typical_run};
 use crate::words::number;
 
 /// About half a second.

@@ -4,7 +4,8 @@ use crate::advice::Edit;
 use crate::error::Result;
 use crate::hardware::time::{MICROSECOND, Nanos};
 use crate::program::{Program, Workload};
-use crate::sim::{Rules, Run, typical_run};
+use crate::questions::typical::typical_run;
+use crate::sim::{Rules, Run};
 
 /// A change must save one part in this many. Less than that is within what two runs on a GPU differ by.
 pub(super) const WORTHWHILE: Nanos = 40;

@@ -13,7 +13,8 @@ use crate::hardware::time::micros;
 use crate::program::{Entry, Workload};
 use crate::questions::simulate::lower;
 use crate::questions::trace::{Options, Trace};
-use crate::sim::{Rules, typical_run};
+use crate::questions::typical::typical_run;
+use crate::sim::Rules;
 
 /// The first so many programs are pairs of operators, which are quick to simulate.
 const PAIRS: usize = 240;

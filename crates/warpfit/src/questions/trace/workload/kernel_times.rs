@@ -11,7 +11,8 @@ use crate::program::{Entry, OpId, Program, Stream, Workload};
 use crate::questions::simulate::lower;
 use crate::questions::trace::analysis::Replayed;
 use crate::questions::trace::demands;
-use crate::sim::{Rules, block_time_for, typical_run};
+use crate::questions::typical::typical_run;
+use crate::sim::{Rules, block_time_for};
 
 /// Fitting takes up to so many runs of each episode, and simulates up to so many kernels in all.
 const MOST_PASSES: usize = 20;

@@ -19,7 +19,8 @@ use crate::hardware::delays::Delays;
 use crate::hardware::time::micros;
 use crate::program::{Entry, PartitionSize, Workload};
 use crate::questions::simulate::lower;
-use crate::sim::{Rules, typical_run};
+use crate::questions::typical::typical_run;
+use crate::sim::Rules;
 
 pub(super) const DEFAULT_CONNECTIONS: u32 = 8;
 

@@ -111,3 +111,7 @@ threading.Thread(target=lambda: (time.sleep(0.2), open(pipe, "w").write("cc = 8.
 print(warpfit.device(pipe).cc)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout == "8.6\n"
+
+
+def test_a_sweep_says_how_it_read_a_number_that_reads_two_ways():
+    assert "64.000 is read as 64 bytes" in warpfit.sweep(gpu="h100", regs=32, dynamic_smem="64.000").assumptions[0]

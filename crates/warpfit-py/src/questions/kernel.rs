@@ -31,6 +31,13 @@ impl KernelFile {
     }
 }
 
+fn ambiguities(keywords: &Bound<'_, PyDict>) -> Vec<Ambiguity> {
+    let doubt = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        Ambiguity::of(LaunchKey::named(name.extract().ok()?)?, value.extract().ok()?)
+    };
+    keywords.iter().filter_map(doubt).collect()
+}
+
 /// The option `origin` is the name of a kernel that a framework compiled, and what is taken for granted about it.
 #[pyfunction]
 pub fn check(
@@ -44,10 +51,7 @@ pub fn check(
     if file.is_none() && launch.block.or(kernel.required_block).is_none() {
         return Err(PyValueError::new_err("say how many threads a block has, as in block=256"));
     }
-    let doubt = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
-        Ambiguity::of(LaunchKey::named(name.extract().ok()?)?, value.extract().ok()?)
-    };
-    let ambiguities: Vec<Ambiguity> = keywords.iter().filter_map(doubt).collect();
+    let ambiguities = ambiguities(keywords);
     let origin: Option<(String, Vec<String>)> = options.get("origin")?;
     let driver: Option<DriverVersion> = options.parsed("driver")?;
     let fixes = options.fixes()?;
@@ -85,12 +89,15 @@ fn sweep_options(options: &Options<'_>) -> PyResult<SweepOptions> {
 pub fn sweep(gpu: Gpu, source: Option<Source>, keywords: &Bound<'_, PyDict>, options: Options<'_>) -> PyResult<Answer> {
     let Setup { kernel, launch } = with_keywords(Setup::default(), keywords)?;
     let (file, asked) = (KernelFile::of(source, &options)?, sweep_options(&options)?);
+    let ambiguities = ambiguities(keywords);
     ask(keywords.py(), || {
         let device = gpu.one()?;
-        match file {
-            Some(file) => file.read(std::slice::from_ref(&device))?.sweep(&device, &kernel, &launch, &asked),
-            None => warpfit::sweep(&device, &kernel, &launch, &asked),
-        }
+        let mut sweep = match file {
+            Some(file) => file.read(std::slice::from_ref(&device))?.sweep(&device, &kernel, &launch, &asked)?,
+            None => warpfit::sweep(&device, &kernel, &launch, &asked)?,
+        };
+        sweep.mind(&ambiguities);
+        Ok(sweep)
     })
 }
 
@@ -104,9 +111,12 @@ pub fn ladder(
     let Setup { kernel, launch } = with_keywords(Setup::default(), keywords)?;
     let no_file = || PyValueError::new_err("recompiling needs a file: source, PTX, or a binary that holds PTX");
     let (file, asked) = (KernelFile::of(source, &options)?.ok_or_else(no_file)?, sweep_options(&options)?);
+    let ambiguities = ambiguities(keywords);
     ask(keywords.py(), || {
         let devices = Gpu::all(&gpus)?;
-        file.read(&devices)?.ladder(&devices, &kernel, &launch, &asked)
+        let mut ladder = file.read(&devices)?.ladder(&devices, &kernel, &launch, &asked)?;
+        ladder.sweep.mind(&ambiguities);
+        Ok(ladder)
     })
 }
 

@@ -62,6 +62,14 @@ fn a_gpu_has_its_own_first_and_last_driver() {
 }
 
 #[test]
+fn a_check_on_several_gpus_asks_for_one_driver_that_serves_them_all() {
+    // PTX 7.0 came with driver 450, and the RTX 5090 with 570.
+    let two_kernels = ptx("7.0") + "\n.entry other() {}";
+    let run = piped("check - --gpu a100,rtx5090 --block 32 --nvcc none", two_kernels);
+    run.says("All 2 kernels will launch on A100-SXM4-40GB and RTX 5090, if the driver is 570 or newer.");
+}
+
+#[test]
 fn a_described_gpu_brings_its_driver_and_the_flag_replaces_it() {
     let gpu = "name = 'Mine'\ncc = '9.0'\ndriver = '550.54.15'";
     assert_eq!(verdicts("examples/kernels.fatbin --gpu -", gpu), ["no 580"]);
@@ -72,6 +80,7 @@ fn a_described_gpu_brings_its_driver_and_the_flag_replaces_it() {
 #[test]
 fn each_library_of_a_wheel_is_judged_by_its_own_toolkit() {
     let wheel = zip(&[member("cu12", &built("cuda12-sm_90a.cubin")), member("cu13", &built("cuda13-sm_90a.cubin"))]);
+    piped("loads - --gpu h100 --driver 550", &wheel).says("under driver 550: 1 of its 2 files in full.");
     let answer = piped("loads - --gpu h100 --driver 550 --json", wheel).json();
     assert_eq!(answer["results"][0]["files"], json!({"standard input/cu12": "native", "standard input/cu13": "no"}));
 }

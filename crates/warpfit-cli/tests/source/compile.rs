@@ -160,7 +160,9 @@ fn a_whole_librarys_ptx_is_assembled_only_when_asked() {
     assert_eq!(with_registers("inspect"), 0);
     assert_eq!(with_registers("inspect --kernel k299_"), 1);
     assert_eq!(with_registers("inspect --recompile"), 300);
-    assert!(compiling_in(folder.path(), "inspect all.ptx").stdout.contains("300 kernels is too much"));
+    compiling_in(folder.path(), "inspect all.ptx").says("300 kernels is too much to assemble for 1 target");
+    let on_two = compiling_in(folder.path(), "check all.ptx --gpu h100,b200 --block 32");
+    on_two.says("300 kernels is too much to assemble for 2 targets");
 }
 
 #[test]

@@ -16,13 +16,29 @@ pub(crate) fn conditions(unknowns: &[Unknown]) -> String {
 
 /// The same for many launches at once, so without amounts. It is empty, or starts with ", if".
 pub(crate) fn proviso<'a>(unknowns: impl IntoIterator<Item = &'a Unknown>) -> String {
-    let general = |unknown: &Unknown| match *unknown {
+    let unknowns = distinct(unknowns);
+    let general = |unknown: &&Unknown| match **unknown {
+        Unknown::Driver { .. } => one_driver_for_all(&unknowns),
         Unknown::Registers { .. } => condition(Unknown::Registers { most: None }),
         Unknown::FreeMemory { .. } => "the device memory for the stacks is free".to_owned(),
         other => condition(other),
     };
-    let all = distinct(distinct(unknowns).into_iter().map(general));
+    let all = distinct(unknowns.iter().map(general));
     if all.is_empty() { String::new() } else { format!(", if {}", list(all, "and")) }
+}
+
+fn one_driver_for_all(unknowns: &[&Unknown]) -> String {
+    let (mut oldest, mut newest) = (Some(0), None);
+    for unknown in unknowns {
+        if let Unknown::Driver { oldest: first, newest: last } = **unknown {
+            oldest = oldest.zip(first).map(|(one, other)| one.max(other));
+            newest = newest.into_iter().chain(last).min();
+        }
+    }
+    match newest {
+        Some(_) if oldest > newest => "each GPU has a driver that suits it".to_owned(),
+        _ => condition(Unknown::Driver { oldest, newest }),
+    }
 }
 
 /// To stand after "cannot be judged:".
@@ -89,6 +105,10 @@ fn condition(unknown: Unknown) -> String {
         Unknown::Linking => "what linking adds still fits".to_owned(),
         Unknown::Target => "it is compiled for sm_30 or later".to_owned(),
         Unknown::Ptx => "the build holds PTX".to_owned(),
+        Unknown::Driver { oldest: Some(oldest), newest: Some(newest) } if oldest < newest => {
+            format!("the driver is from {oldest} to {newest}")
+        }
+        Unknown::Driver { oldest, newest: Some(only) } if oldest == Some(only) => format!("the driver is {only}"),
         Unknown::Driver { newest: Some(newest), .. } => format!("the driver is {newest} or older"),
         Unknown::Driver { oldest: Some(oldest), .. } => format!("the driver is {oldest} or newer"),
         Unknown::Driver { .. } => "the driver is new enough".to_owned(),

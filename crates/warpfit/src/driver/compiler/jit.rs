@@ -61,23 +61,26 @@ fn hold_back(
     compiler: &Compiler,
 ) -> Option<String> {
     let is_named = |kernel: &CompiledKernel| named_files.contains(&*kernel.file);
-    let wanted = pending.len();
     let named = pending.iter().filter(|(kernel, _)| is_named(kernel)).count();
-    if !compiler.recompile {
-        pending
-            .retain(|(kernel, _)| if is_named(kernel) { named <= MOST_NAMED } else { wanted - named <= MOST_UNASKED });
-    }
-    if pending.len() < wanted {
-        let (kernels, fewer, all) = (count(wanted - pending.len(), "kernel"), option("kernel"), option("recompile"));
-        return Some(format!(
-            "the PTX of {kernels} is too much to assemble unasked; {fewer} picks fewer, {all} takes all"
-        ));
+    let unasked = pending.len() - named;
+    let is_too_much = |kernel| if is_named(kernel) { named > MOST_NAMED } else { unasked > MOST_UNASKED };
+    let held: Vec<_> = pending.extract_if(.., |(kernel, _)| !compiler.recompile && is_too_much(kernel)).collect();
+    if !held.is_empty() {
+        return Some(too_much(&held));
     }
     if !pending.is_empty() && compiler.toolkits().ptxas(None).is_none() {
         pending.clear();
         return Some(format!("{HOW_TO_GET_IT} ptxas, which tells the registers of PTX"));
     }
     None
+}
+
+fn too_much(held: &[(&CompiledKernel, Capability)]) -> String {
+    let kernels: HashSet<_> = held.iter().map(|(kernel, _)| (&kernel.file, &kernel.symbol)).collect();
+    let targets: HashSet<_> = held.iter().map(|(_, cc)| cc).collect();
+    let (kernels, targets) = (count(kernels.len(), "kernel"), count(targets.len(), "target"));
+    let (fewer, all) = (option("kernel"), option("recompile"));
+    format!("the PTX of {kernels} is too much to assemble for {targets} unasked; {fewer} picks fewer, {all} takes all")
 }
 
 /// The pending kernels of one module, for one capability.

@@ -7,7 +7,7 @@ use crate::data::code::{LoadAssumption, Loads, MissingCause};
 use crate::hardware::DriverVersion;
 use crate::questions::loads::{Coverage, GpuCoverage};
 use crate::report::document::{Document, Tone};
-use crate::words::{count, list};
+use crate::words::{count, list, number};
 
 /// More GPUs than this are only counted, unless they get no code.
 const MOST_NAMED: usize = 3;
@@ -103,8 +103,15 @@ impl GpuCoverage {
                 Some(need) => format!("{}: it needs {}", under.unwrap_or_default(), need.drivers()),
                 None => ": no driver has both the GPU and the code".to_owned(),
             },
-            _ => under.into_iter().chain(unless).collect(),
+            _ => under.into_iter().chain(unless).chain(self.whole_files()).collect(),
         }
+    }
+
+    /// A wheel may hold one library for each toolkit, of which only one has to load.
+    fn whole_files(&self) -> Option<String> {
+        let whole = self.files.values().filter(|loads| loads.is_whole()).count();
+        let matters = self.news() == News::Gaps && whole > 0;
+        matters.then(|| format!(": {} of its {} in full", number(whole), count(self.files.len(), "file")))
     }
 }
 

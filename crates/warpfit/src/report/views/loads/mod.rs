@@ -134,7 +134,10 @@ impl Coverage {
         }
         if let [oldest, _, ..] = smallest.targets[..] {
             let ptx = Target { ptx: true, ..oldest };
-            document.note(format!("{ptx} alone would load on them all by JIT, without the features of the newer."));
+            document.note(format!(
+                "{ptx} alone would load on them all by JIT, without the features of the newer, and only under a driver \
+                 as new as the toolkit."
+            ));
         }
     }
 

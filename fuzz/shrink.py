@@ -14,8 +14,11 @@ def shrink_trace(path: Path) -> None:
     seen: Counter[str] = Counter()
     kept = []
     for event in trace["traceEvents"]:
-        seen[event.get("cat", "")] += 1
-        if seen[event.get("cat", "")] <= (ROWS if event.get("cat") in ("kernel", "cuda_runtime") else 1):
+        # JAX gives its events no category.
+        kind = event.get("cat") or str((event.get("pid"), event.get("ph"), list(event.get("args", {}))))
+        seen[kind] += 1
+        is_launch = kind in ("kernel", "cuda_runtime") or "correlation_id" in kind
+        if seen[kind] <= (ROWS if is_launch else 1):
             kept.append(event)
     path.write_text(json.dumps(trace | {"traceEvents": kept}))
 
@@ -23,7 +26,7 @@ def shrink_trace(path: Path) -> None:
 def shrink_export(path: Path) -> None:
     with sqlite3.connect(path, isolation_level=None) as export:
         for (table,) in export.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            if table.startswith(("CUPTI_", "TARGET_INFO_GPU", "TARGET_INFO_CUDA")):
+            if table.startswith(("CUPTI_", "NVTX_", "TARGET_INFO_GPU", "TARGET_INFO_CUDA")):
                 export.execute(f"DELETE FROM {table} WHERE rowid NOT IN (SELECT rowid FROM {table} LIMIT {ROWS})")
             elif table != "StringIds":
                 export.execute(f"DROP TABLE {table}")
@@ -43,4 +46,4 @@ for seed in Path(sys.argv[1]).glob("*.gz"):
     elif ".sqlite" in seed.name:
         shrink_export(seed)
     else:
-        seed.write_text("".join(seed.read_text().splitlines(keepends=True)[: 4 if "raw" in seed.name else 34]))
+        seed.write_text("".join(seed.read_text().splitlines(keepends=True)[: 4 if "raw" in seed.name else 52]))

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use warpfit::binaries::{Input, Inventory, Query};
 use warpfit::schedule::{self, Workload};
 use warpfit::source::fuzzing;
-use warpfit::trace::{Counters, Trace};
+use warpfit::trace::{self, Counters, Trace};
 use warpfit::{Answer, Device, Dim3, FileKind, Format, Kernel, Launch, gpu, guard};
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("fuzz/run sets PARSER"));
@@ -27,8 +27,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "workload" => workload(bytes),
         "budget" => guard::Budget::parse("", bytes).and_then(|budget| budget.audit(&BUILD)).map(show),
         "message" => message(bytes),
-        "pytorch" | "jax" | "nvprof" | "nsys" | "watched" => profile(bytes, None),
-        "ncu" => profile(bytes, Counters::parse(bytes).ok()),
+        "pytorch" | "jax" | "nvprof" | "nsys" | "watched" => timeline(bytes),
+        "ncu" => launches_and_counters(bytes),
         "recording" => gpu::Recording::parse(bytes).and_then(|recording| recording.score()).map(show),
         other => panic!("there is no parser {other}"),
     };
@@ -99,8 +99,8 @@ fn message(bytes: &[u8]) -> warpfit::Result<()> {
     let text = String::from_utf8_lossy(bytes);
     drop((
         text.parse::<Dim3>(),
-        text.parse::<warpfit::trace::Window>(),
-        text.parse::<warpfit::trace::Change>(),
+        text.parse::<trace::Window>(),
+        text.parse::<trace::Change>(),
         warpfit::parse_size(&text),
     ));
     drop(Workload::from_descriptions([&text]));
@@ -113,9 +113,21 @@ fn message(bytes: &[u8]) -> warpfit::Result<()> {
     warpfit::explain(bytes, None).map(show)
 }
 
-fn profile(bytes: &[u8], counters: Option<Counters>) -> warpfit::Result<()> {
-    let mut options = warpfit::trace::Options::default();
-    (options.gpu, options.workload, options.counters) = (Some(H100.clone()), true, counters);
+fn timeline(bytes: &[u8]) -> warpfit::Result<()> {
+    let mut options = trace::Options::default();
+    options.workload = true;
     options.what_if = ["graphs", "pinned", "no-wait"].iter().map(|change| change.parse()).collect::<Result<_, _>>()?;
+    profile(bytes, options)
+}
+
+/// Nsight Compute has no start times, so a what-if would be refused before anything is shown.
+fn launches_and_counters(bytes: &[u8]) -> warpfit::Result<()> {
+    let mut options = trace::Options::default();
+    options.counters = Counters::parse(bytes).ok();
+    profile(bytes, options)
+}
+
+fn profile(bytes: &[u8], mut options: trace::Options) -> warpfit::Result<()> {
+    options.gpu = Some(H100.clone());
     Trace::parse("input", bytes, &options).map(|trace| trace.map_or((), show))
 }

@@ -31,6 +31,7 @@ fn a_launch_that_would_fail_elsewhere_is_exit_1() {
     let run = warpfit("trace fixtures/profiles/transformer.pt.trace.json.gz --gpu rtx4090");
     assert_eq!(run.says("would fail on RTX 4090").says("101,376").code, 1);
     assert_eq!(warpfit(&format!("trace {COMPILED} --gpu rtx4090")).says("All 3 launches would fit").code, 0);
+    warpfit("trace fixtures/profiles/nvprof.txt --gpu h100").says("Its one launch would fit H100");
 }
 
 #[test]

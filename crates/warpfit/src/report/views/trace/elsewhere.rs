@@ -12,7 +12,12 @@ pub(super) fn verdict(trace: &Trace, other: &OtherGpu) -> Document {
         0 => String::new(),
         launches => format!(" For {} it cannot be told.", number(launches)),
     };
+    let is_single = trace.launch_count == 1;
     let (tone, verdict) = match other.failing_launches {
+        0 if is_single && undecided.is_empty() => (Tone::Good, format!("Its one launch would fit {gpu}.")),
+        0 if is_single => {
+            return Document::new(Tone::Warning, format!("Cannot tell whether its one launch would fit {gpu}."));
+        }
         0 if undecided.is_empty() => (Tone::Good, format!("All {all} would fit {gpu}.")),
         0 => (Tone::Warning, format!("None of the {all} is known to fail on {gpu}.")),
         failing => {

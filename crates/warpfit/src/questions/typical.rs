@@ -31,15 +31,11 @@ pub(super) fn typical_run<O: Observer>(
     Ok((Run { work, ..run }, range))
 }
 
-/// The same run, or `None` as soon as none of the first draws has proved promising.
-pub(super) fn typical_run_if(program: &Program, is_promising: impl Fn(&Run) -> bool) -> Result<Option<Run>> {
+/// The runs of all draws, unless those of the first already leave no hope.
+pub(super) fn runs_if(program: &Program, is_hopeful: impl Fn(&[Run]) -> bool) -> Result<Option<Vec<Run>>> {
     let draws = Draws::of(program, &Rules::ALL);
     let first = run_each(&draws, draws.first())?;
-    if !first.iter().any(is_promising) {
-        return Ok(None);
-    }
-    let mut runs = with_further(&draws, first)?;
-    Ok(Some(runs.swap_remove(most_typical(&runs))))
+    is_hopeful(&first).then(|| with_further(&draws, first)).transpose()
 }
 
 fn with_further(draws: &Draws<'_>, mut runs: Vec<Run>) -> Result<Vec<Run>> {

@@ -161,3 +161,26 @@ fn no_name_becomes_code_to_paste() {
     let code = fixes[0].code.as_deref().unwrap();
     assert_eq!(code, "cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 85);");
 }
+
+/// Recorded after the rules for fixes were chosen, and with the fixes that hang on a race too.
+#[test]
+fn fixes_for_random_workloads_won_on_an_h200() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../evidence/fixes/h200-workloads.jsonl.gz");
+    let lines = flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap());
+    let (mut offered, mut withheld) = (Vec::new(), Vec::new());
+    for case in serde_json::Deserializer::from_reader(lines).into_iter::<Value>().map(Result::unwrap) {
+        let fixes = run_with("h200", &json!({"kernels": case["kernels"]}), |_| {}).fixes;
+        for tried in case["fixes"].as_array().unwrap() {
+            let gain = 1.0 - tried["us"].as_f64().unwrap() / case["us"].as_f64().unwrap();
+            let is_offered = fixes.iter().any(|fix| fix.kernel.is_none() && json!(fix.edits) == tried["edits"]);
+            if is_offered { &mut offered } else { &mut withheld }.push(gain);
+        }
+    }
+    let won = |gains: &[f64]| gains.iter().filter(|&&gain| gain >= 0.01).count();
+    let lost = |gains: &[f64]| gains.iter().filter(|&&gain| gain <= -0.01).count();
+    for (name, gains) in [("offered", &offered), ("withheld", &withheld)] {
+        println!("{name}: {}, of which {} won and {} lost", gains.len(), won(gains), lost(gains));
+    }
+    assert!(won(&offered) * 100 >= 90 * offered.len());
+    assert!(won(&offered) >= 4 * won(&withheld));
+}

@@ -13,9 +13,12 @@ use super::trial::{self, is_shorter};
 use crate::advice::{Edit, ProgramEdit};
 use crate::hardware::time::{Nanos, micros};
 use crate::program::{OpId, Program, Workload};
-use crate::questions::typical::typical_run_if;
-use crate::sim::{Ledger, Run};
+use crate::questions::typical::runs_if;
+use crate::sim::{Ledger, Run, most_typical};
 use crate::wording::program_edits::describe;
+
+/// A change must save one part in this many in its worst draw.
+const LEAST_IN_ANY_DRAW: Nanos = 100;
 
 /// A change to the program, with what the model gives once it is made.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -116,16 +119,24 @@ impl Search<'_> {
         let edited = trial::edited(self.workload, self.program, &edits)?;
         let before = self.run.makespan;
         let brought_forward = |run: &Run| self.brought_forward(meant_for?, &edited, run);
-        // What helps in none of the first draws would at best help by the luck of a race.
-        let helps = |run: &Run| is_shorter(run.makespan, before) || brought_forward(run).is_some();
-        let run = typical_run_if(&edited, helps).ok()??;
-        let sooner = if is_shorter(run.makespan, before) { None } else { Some(brought_forward(&run)?) };
+        let is_hopeful =
+            |runs: &[Run]| self.is_sure_gain(runs) || runs.iter().any(|run| brought_forward(run).is_some());
+        let runs = runs_if(&edited, is_hopeful).ok()??;
+        let run = &runs[most_typical(&runs)];
+        let shortens = is_shorter(run.makespan, before) && self.is_sure_gain(&runs);
+        let sooner = if shortens { None } else { Some(brought_forward(run)?) };
         let within_error = trial::makespans_within_error(&edited).ok()?;
         let gain = trial::gain_range((before, self.within_error), (run.makespan, within_error));
         let holds_at_low_end = is_shorter(before.saturating_add_signed(-gain[0]), before);
-        let outcome =
-            Outcome { edits, makespan: run.makespan, gain, peak_kernels: peak_kernels(&edited, &run), sooner };
+        let outcome = Outcome { edits, makespan: run.makespan, gain, peak_kernels: peak_kernels(&edited, run), sooner };
         (holds_at_low_end || sooner.is_some()).then_some(outcome)
+    }
+
+    /// Whether it wins however the races fall. On an H200, the other fixes failed over five times as often.
+    fn is_sure_gain(&self, runs: &[Run]) -> bool {
+        let before = self.run.makespan;
+        let wins_a_little = |run: &Run| run.makespan <= before - before / LEAST_IN_ANY_DRAW;
+        runs.iter().all(wins_a_little) && runs.iter().any(|run| is_shorter(run.makespan, before))
     }
 
     /// A priority seldom shortens the whole, and is worth knowing of where it halves one kernel's time.

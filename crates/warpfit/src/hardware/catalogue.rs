@@ -1,6 +1,7 @@
 //! The products that we know.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -58,13 +59,18 @@ fn products_in(table: &str) -> Vec<Device> {
 
 /// The products whose row has `alias` in it. Reading all the others would take longer than a whole `check`.
 pub(super) fn mentioning(alias: &str) -> Vec<Device> {
+    /// By their rows, for programs that name a GPU in every call.
+    static ALREADY_READ: Mutex<BTreeMap<Vec<&str>, Vec<Device>>> = Mutex::new(BTreeMap::new());
+
     let (titles, rows) = TABLE.split_once('\n').expect("gpus.csv has rows");
     let row_start = |found: usize| rows[..found].rfind('\n').map_or(0, |end| end + 1);
     let alias = alias.to_ascii_lowercase();
     let found = memchr::memmem::find_iter(rows.as_bytes(), &alias).filter(|_| !alias.is_empty());
     let starts = distinct(found.map(row_start));
     let mentions = starts.into_iter().filter_map(|start| rows[start..].lines().next());
-    products_in(&std::iter::once(titles).chain(mentions).collect::<Vec<_>>().join("\n"))
+    let lines = std::iter::once(titles).chain(mentions).collect();
+    let mut already_read = ALREADY_READ.lock().unwrap_or_else(PoisonError::into_inner);
+    already_read.entry(lines).or_insert_with_key(|lines| products_in(&lines.join("\n"))).clone()
 }
 
 impl Device {

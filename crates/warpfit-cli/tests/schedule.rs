@@ -235,3 +235,10 @@ fn only_small_copies_to_the_gpu_pass_a_busy_engine() {
         assert_eq!(end(1) < end(0), passes, "{direction} {bytes}");
     }
 }
+
+/// Each kernel has 66 blocks of 5 ms, and an SM holds one. So 6 SMs need 11 waves for each, and the kernels take turns.
+#[test]
+fn processes_take_turns_while_their_blocks_wait_for_room() {
+    let makespan = us(&example("two-processes", "--sms 6")["makespan_us"]);
+    assert!((110_000.0..130_000.0).contains(&makespan), "{makespan}");
+}

@@ -100,7 +100,10 @@ impl<'a> Waits<'a> {
 
     #[inline]
     fn blocks_retired(&mut self, op: OpId, blocks: u64, grid_ended: bool, now: Nanos) {
-        for diagnosis in self.diagnoses.iter_mut().filter(|diagnosis| diagnosis.op != op) {
+        // Another process has SMs and a clock of its own.
+        let ops = &self.program.ops;
+        let is_neighbour = |other: OpId| other != op && ops[other].process == ops[op].process;
+        for diagnosis in self.diagnoses.iter_mut().filter(|diagnosis| is_neighbour(diagnosis.op)) {
             diagnosis.blocks_until_stale = diagnosis.blocks_until_stale.saturating_sub(blocks);
             if diagnosis.blocks_until_stale == 0 || grid_ended {
                 diagnosis.stale_since.get_or_insert(now);

@@ -1,4 +1,6 @@
-"""Times `warpfit tune` beside Kernel Tuner, with both checking results. It needs a GPU, nvcc, CuPy and kernel_tuner.
+"""Times `warpfit tune` beside Kernel Tuner, with both checking results.
+
+It needs a GPU, nvcc, CuPy, cuda-python and kernel_tuner.
 
     python bench/tune/beside_kernel_tuner.py WARPFIT [TIMES.csv]
 
@@ -29,6 +31,8 @@ HERE = Path(__file__).parent
 BLOCKS = [32, 64, 96, 128, 192, 256, 384, 512, 640, 768, 1024]
 SIZE = 1024
 MACROS = {"BX": [8, 16, 32], "BY": [4, 8, 16, 32], "TN": [1, 2, 4, 8], "TM": [1, 2, 4, 8], "BK": [8, 16, 32]}
+# The other settings need too many registers to launch. Kernel Tuner is told so, since it would stop at the first.
+FITS = "BX * BY * TN * TM < 32768"
 STRATEGIES = ["genetic_algorithm", "bayes_opt", "pso", "simulated_annealing", "greedy_ils"]
 STRATEGY_SECONDS = 20
 REPEATS = 3
@@ -57,7 +61,7 @@ def compare_blocks(folder: Path) -> None:
     arguments, answer = [y, x, numpy.int32(x.size)], [y + 2 * x, None, None]
     source, blocks = (HERE / "axpy.cu").read_text(), {"block_size_x": BLOCKS}
     start = time.perf_counter()
-    kernel_tuner.tune_kernel("axpy", source, x.size, arguments, blocks, answer=answer, lang="cupy", quiet=True)
+    kernel_tuner.tune_kernel("axpy", source, x.size, arguments, blocks, answer=answer, lang="nvcuda", quiet=True)
     theirs = time.perf_counter() - start
     print(f"Kernel Tuner: {len(BLOCKS)} blocks in {theirs:.2f} s, without starting Python and making the arrays")
     for way, what in [("from a capture", [capture]), ("with the program's run", ["--kernel", "axpy", "--", program])]:
@@ -113,10 +117,10 @@ def search(strategy: str) -> list[tuple[float, Setting]]:
         block_size_names=["BX", "BY"],
         grid_div_x=["BX", "TN"],
         grid_div_y=["BY", "TM"],
-        restrictions=["4 * BK * (BY * TM + BX * TN) <= 49152"],
+        restrictions=[FITS],
         answer=answer,
         atol=1e-2,
-        lang="cupy",
+        lang="nvcuda",
         quiet=True,
         strategy=strategy,
         strategy_options={"time_limit": STRATEGY_SECONDS, "max_fevals": 500},
@@ -149,7 +153,7 @@ def compare_macros(folder: Path) -> None:
             print(f"Kernel Tuner, {strategy}: first within 2% after {seconds} s; {tries} tries in all")
     flags = [f"--try={name}={','.join(map(str, values))}" for name, values in MACROS.items()]
     flags += ["--block", "BX,BY", "--grid", f"{SIZE}/(BX*TN),{SIZE}/(BY*TM)"]
-    for budget in ["2", "60"]:
+    for budget in ["2", "3", "4", "60"]:
         seconds, kernel = warpfit(capture, "--budget", budget, "--source", HERE / "gemm.cu", *flags)
         ratio = times[tuple(int(kernel["best"]["macros"][name]) for name in MACROS)] / best
         print(f"warpfit --budget {budget}: {ratio:.3f} after {len(kernel['trials']) - 1} tries in {seconds:.1f} s")

@@ -40,6 +40,14 @@ fn a_launch_that_changes_nothing_gets_only_proved_variants() {
 }
 
 #[test]
+fn a_launch_that_finds_its_results_in_memory_is_tuned_on_a_changed_input() {
+    let kernel = first_kernel(&tune("--json -- BARE refill:200:32"));
+    assert_eq!([&kernel["doubt"], &kernel["best"]["block"][0]], [&Value::Null, &json!(256)]);
+    assert!(trials(&kernel).any(|trial| trial["block"][0] == 512 && trial["outcome"] == "differs"), "{kernel}");
+    assert!(kernel["notes"][0].as_str().unwrap().contains("slightly changed input"));
+}
+
+#[test]
 fn a_variant_that_leaves_out_work_which_this_input_does_not_need_is_not_offered() {
     for program in ["PROGRAM", "BARE"] {
         let run = tune(&format!("-- {program} search:64:32"));
@@ -52,7 +60,15 @@ fn a_variant_that_leaves_out_work_which_this_input_does_not_need_is_not_offered(
 fn a_variant_that_is_right_only_on_the_captured_input_is_not_offered() {
     let run = tune("-- PROGRAM lucky:200:32");
     tells(&run, "Keep your launch");
-    tells(&run, "went wrong once the input was changed a little, with blocks of 64 threads");
+    tells(&run, "went wrong once the input was changed, with blocks of 64 threads");
+}
+
+/// On an H100, HeCBench's `morphology` passed with a wrong block on its blank image, and with the lowest bits changed.
+#[test]
+fn a_variant_that_is_right_only_on_a_nearly_flat_input_is_not_offered() {
+    let run = tune("-- BARE flat:200:32");
+    tells(&run, "Keep your launch");
+    tells(&run, "went wrong once the input was changed");
 }
 
 #[test]

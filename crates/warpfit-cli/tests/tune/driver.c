@@ -139,7 +139,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 
 static CUresult launch(Launch it, unsigned smem, uint32_t correlation) {
   double us = run(&it) * (1 + (mocks("noisy") ? 0.4 : 0.01) * (drand48() - 0.5));
-  if (mock_ran)
+  if (mock_ran && !fault)
     mock_ran(&(CUpti_ActivityKernel10){
         .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = it.function->symbol, .start = clock_us * 1000,
         .end = (clock_us + us) * 1000, .gridX = it.grid[0], .gridY = it.grid[1], .gridZ = it.grid[2], .blockX = it.block[0],

@@ -12,6 +12,11 @@ static void multiply(float *data, uint64_t count, float factor) {
   for (uint64_t i = 0; i < count; i++) *at(data + i) *= factor;
 }
 
+static void refill(float *data, uint64_t count, unsigned block) {
+  for (uint64_t i = 0; i < count; i++)
+    if (i % block < 256) *at(data + i) = i % 7 + 1;
+}
+
 // The time of the recorded block that is nearest.
 static double recorded_us(const unsigned block[3]) {
   FILE *file = fopen(getenv("MOCK_TIMES"), "r");
@@ -32,8 +37,8 @@ static void compare(const float *left, const float *right, uint64_t bytes, float
   }
 }
 
-static void scramble(uint32_t *words, uint64_t count) {
-  for (uint64_t i = 0; i < count; i += 2) words[i] ^= 0x40001;
+static void scramble(uint32_t *words, uint64_t count, uint32_t mask) {
+  for (uint64_t i = 0; i < count; i += 2) words[i] ^= mask;
 }
 
 // Each build of `tiled` past the third goes wrong in its own way.
@@ -50,7 +55,7 @@ static double run(const Launch *it) {
 #define WORD(index) (*(uint64_t *)it->arguments[index])
   if (IS("warpfit_pause")) return 50;
   if (IS("warpfit_fill")) return memset((void *)WORD(0), 0x3f, WORD(1)), 1;
-  if (IS("warpfit_scramble")) return scramble((uint32_t *)WORD(0), WORD(1) / 4), 1;
+  if (IS("warpfit_scramble")) return scramble((uint32_t *)WORD(0), WORD(1) / 4, WORD(3)), 1;
   if (IS("warpfit_compare")) return compare((float *)WORD(0), (float *)WORD(1), WORD(2), (float *)WORD(3)), 1;
 
   CUmodule module = it->function->module;
@@ -62,10 +67,12 @@ static double run(const Launch *it) {
   if (IS("unguarded")) return multiply(data, threads, 2), 100 + 6400.0 / it->block[0];
   if (IS("looping")) return multiply(data, n, 2), 100 + 1000.0 / it->grid[0];
   if (IS("idle")) return by_block;
+  if (IS("refill")) return refill(data, guarded, it->block[0]), 100 + 6400.0 / it->block[0];
   if (IS("sum")) return *at(data) = (mocks("wild") ? 1000 : 1e6) + lrand48() % 64 / 2.0, by_block;
   if (IS("linked")) return multiply(*(float **)at(data), guarded, module->factor), module->factor == 3 ? by_block : 1000;
   if (IS("search")) return *at(data) = -1, 10.0 * it->grid[0];
   if (IS("lucky")) return multiply(data, guarded, it->block[0] == 32 || data[0] == 1 ? 2 : 3), by_block;
+  if (IS("flat")) return multiply(data, guarded, it->block[0] == 32 || data[0] < 1.1 ? 2 : 3), by_block;
   if (IS("tiled")) return tiled(module->tile, n, data);
   if (IS("hungry")) return multiply(data, threads == n && it->block[0] == 64 ? n : 1, 2), module->is_cubin ? 100 : 150;
   if (IS("recorded")) return multiply(data, n, 2), recorded_us(it->block);

@@ -23,6 +23,11 @@ __global__ void idle(int n, float* data) {
   if (INDEX(x) < n && data[INDEX(x)] < 0) data[INDEX(x)] = 0;
 }
 
+// A block of over 256 threads leaves work out, which does not show where memory holds the results already.
+__global__ void refill(int n, float* data) {
+  if (INDEX(x) < n && threadIdx.x < 256) data[INDEX(x)] = INDEX(x) % 7 + 1;
+}
+
 __global__ void sum(int n, float* data) {
   if (INDEX(x) < n) atomicAdd(data, data[INDEX(x)]);
 }
@@ -39,6 +44,9 @@ __global__ void search(int n, float* data) {
 
 // Blocks of another size than 32 give the same results only if the first value is 1.
 __global__ void lucky(int n, float* data) { data[INDEX(x)] *= blockDim.x == 32 || data[0] == 1 ? 2 : 3; }
+
+// Likewise, if the first value is near 1.
+__global__ void flat(int n, float* data) { data[INDEX(x)] *= blockDim.x == 32 || data[0] < 1.1f ? 2 : 3; }
 
 __global__ void tiled(int n, float* data) {
   __shared__ float tile[TILE];

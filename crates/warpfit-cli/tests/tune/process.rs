@@ -20,6 +20,7 @@ fn a_kernel_that_is_not_tuned_is_named_with_the_reason() {
     let run = tune("--top 1 -- PROGRAM scale:50:128:9 looping:50:128 host unguarded:50:128");
     tells(&run, "`looping`: Other kernels took more time; --top tunes more of them.");
     tells(&run, "`unguarded`: It is given a pointer to the host's memory.");
+    tells(&tune("-- PROGRAM unguarded:400:128"), "`unguarded`: Its launch did not finish in the program");
 }
 
 #[test]

@@ -33,6 +33,12 @@ fn the_fastest_block_comes_with_its_gain_for_the_kernel_and_for_the_program() {
 }
 
 #[test]
+fn the_model_says_why_a_block_wins() {
+    // 7 blocks can use no more than 7 of an H100's 132 SMs.
+    tells(&tune("-- PROGRAM scale:7:1024"), "The likely reason is that 7 blocks leave 125 of the 132 SMs idle.");
+}
+
+#[test]
 fn noise_is_no_gain() {
     let folder = tempfile::tempdir().unwrap();
     let times = folder.path().join("times");

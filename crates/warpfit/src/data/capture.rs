@@ -94,6 +94,8 @@ pub(crate) enum Obstacle {
     NoRoom,
     /// The work ahead of it in its stream did not end.
     Busy,
+    /// None of its launches was seen to end.
+    Unfinished,
     OldDriver,
     NoCode,
     Unreadable,

@@ -1,7 +1,7 @@
 //! Why a kernel of a program was not captured, in words.
 
 use crate::data::capture::Obstacle;
-use crate::front_end::option;
+use crate::front_end::{command, option};
 
 pub(crate) fn obstacle(obstacle: Obstacle) -> String {
     let clause = match obstacle {
@@ -10,6 +10,9 @@ pub(crate) fn obstacle(obstacle: Obstacle) -> String {
         }
         Obstacle::NotNamed => return format!("{} did not name it", option("kernel")),
         Obstacle::Minor => return format!("other kernels took more time; {} tunes more of them", option("top")),
+        Obstacle::Unfinished => {
+            return format!("its launch did not finish in the program; {} shows why", command("run"));
+        }
         Obstacle::Indirect => "only a CUDA graph or another kernel launched it, and such launches are not captured",
         Obstacle::HostMemory => "it is given a pointer to the host's memory",
         Obstacle::OtherGpu => "it is given a pointer to another GPU's memory",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::memory::Replica;
-use super::messages::{Baseline, Cache, Checked, Comparison, Subject, Variant};
+use super::messages::{Baseline, Cache, Checked, Comparison, Scramble, Subject, Variant};
 use super::tools::{Difference, Tools};
 use crate::driver::cuda::{Call, Event, Module, Refusal, failure};
 use crate::error::{Error, Result};
@@ -60,9 +60,9 @@ impl Bench {
         Ok(build)
     }
 
-    pub fn scramble(&mut self) -> Result<()> {
+    pub fn scramble(&mut self, how: Scramble) -> Result<()> {
         self.unsteady.fill(false);
-        self.replica.scramble(&self.tools)
+        self.replica.scramble(&self.tools, how)
     }
 
     pub fn learn(&mut self) -> Result<Baseline> {

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
+use super::messages::Scramble;
 use super::tools::{Difference, Tools};
 use crate::data::capture::Snapshot;
 use crate::driver::capture::MemoryFile;
@@ -151,11 +152,11 @@ impl Replica {
     }
 
     /// Changes what the buffers hold before a launch, or changes it back. Nothing is expected of them any more.
-    pub fn scramble(&mut self, tools: &Tools) -> Result<()> {
+    pub fn scramble(&mut self, tools: &Tools, how: Scramble) -> Result<()> {
         let buffers = self.spans.len() - self.globals.len();
         self.spans.iter_mut().for_each(|span| span.after = None);
         for span in self.spans[..buffers].iter().filter(|span| !span.is_gap) {
-            tools.scramble(span.before, length(&span.addresses))?;
+            tools.scramble(span.before, length(&span.addresses), how)?;
         }
         Ok(())
     }

@@ -37,14 +37,23 @@ pub(crate) enum Cache {
     Cold,
 }
 
+/// How the captured input is changed.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Scramble {
+    /// Indices stay about in range, so that most kernels still work.
+    Slight,
+    /// Even a blank image becomes noise, but a kernel that reads indices from memory is likely to fault.
+    Thorough,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     /// Answered with nothing, if there is a driver and a GPU.
     Greet,
     /// Answered with [`Loaded`].
     Load(Box<Subject>),
-    /// Changes the input a little, or changes it back. `Learn` must follow. Answered with nothing.
-    Scramble,
+    /// Changes the input, or changes it back. `Learn` must follow. Answered with nothing.
+    Scramble(Scramble),
     /// Runs the program's own launch a few times, to learn what to expect. Answered with [`Baseline`].
     Learn,
     /// Answered with [`Checked`].
@@ -90,6 +99,13 @@ pub(crate) struct Comparison {
     /// Whether it wrote between the buffers.
     pub out_of_bounds: bool,
     pub us: f64,
+}
+
+impl Baseline {
+    /// Whether a comparison with the program's own launch says anything about a variant.
+    pub fn can_judge(&self, tolerance: f64) -> bool {
+        self.changed_words > 0 && self.spread <= tolerance
+    }
 }
 
 impl Comparison {

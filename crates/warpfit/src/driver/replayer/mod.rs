@@ -15,7 +15,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use messages::Request;
-pub(crate) use messages::{Baseline, Cache, Checked, Comparison, Loaded, Subject, Variant};
+pub(crate) use messages::{Baseline, Cache, Checked, Comparison, Loaded, Scramble, Subject, Variant};
 use serde::de::DeserializeOwned;
 pub use serve::serve;
 
@@ -45,12 +45,13 @@ pub(crate) struct Replayer {
     process: Option<Process>,
     /// What a new process has to load again, and how long its own launch takes.
     subject: Option<(Subject, f64)>,
-    is_scrambled: bool,
+    /// The changes to its input that are in force.
+    scrambles: Vec<Scramble>,
 }
 
 impl Replayer {
     pub fn new(command: Vec<OsString>) -> Self {
-        Self { process: Process::start(&command).ok(), command, subject: None, is_scrambled: false }
+        Self { process: Process::start(&command).ok(), command, subject: None, scrambles: Vec::new() }
     }
 
     /// An error where no launch at all can be replayed.
@@ -63,7 +64,7 @@ impl Replayer {
 
     /// `us` is how long the launch took in the program.
     pub fn load(&mut self, subject: Subject, us: f64) -> Result<(Loaded, Baseline), Mishap> {
-        (self.subject, self.is_scrambled) = (Some((subject, us)), false);
+        (self.subject, self.scrambles) = (Some((subject, us)), Vec::new());
         self.load_again()
     }
 
@@ -75,25 +76,28 @@ impl Replayer {
             Err(Mishap::Failed(_)) => self.ask(&request, TIME_TO_LOAD),
             loaded => loaded,
         };
-        Ok((loaded?, self.learn(self.is_scrambled)?))
+        Ok((loaded?, self.learn_after(&self.scrambles.clone())?))
     }
 
-    fn learn(&mut self, after_scrambling: bool) -> Result<Baseline, Mishap> {
-        if after_scrambling {
-            self.ask::<()>(&Request::Scramble, self.limit(1))?;
+    fn learn_after(&mut self, scrambles: &[Scramble]) -> Result<Baseline, Mishap> {
+        for &how in scrambles {
+            self.ask::<()>(&Request::Scramble(how), self.limit(1))?;
         }
         self.ask(&Request::Learn, GRACE + self.limit(4))
     }
 
-    /// Goes on with a slightly changed input, if the program's own launch works on that.
-    pub fn scramble(&mut self) -> Result<Baseline, Mishap> {
-        self.recover()?;
-        self.learn(true).inspect(|_| self.is_scrambled = true)
+    /// Goes on with a changed input, if the program's own launch works on that. If it does not, the input is as before.
+    pub fn scramble(&mut self, how: Scramble) -> Option<Baseline> {
+        self.recover().ok()?;
+        let baseline = self.learn_after(&[how]).ok()?;
+        self.scrambles.push(how);
+        Some(baseline)
     }
 
+    /// Undoes the last change of the input.
     pub fn unscramble(&mut self) -> Result<(), Mishap> {
-        let must_undo = std::mem::take(&mut self.is_scrambled) && self.process.is_some();
-        if must_undo { self.learn(true).map(drop) } else { Ok(()) }
+        let must_undo = self.scrambles.pop().filter(|_| self.process.is_some());
+        must_undo.map_or(Ok(()), |how| self.learn_after(&[how]).map(drop))
     }
 
     /// Starts a new process if the last one is gone.

@@ -56,7 +56,7 @@ impl Server {
             (Request::Greet, _) => json!(cuda::cards().map(drop)?),
             (Request::Load(subject), _) => json!(self.load(*subject)?),
             (_, None) => return Err(failure("no launch is loaded")),
-            (Request::Scramble, Some(bench)) => json!(bench.scramble()?),
+            (Request::Scramble(how), Some(bench)) => json!(bench.scramble(how)?),
             (Request::Learn, Some(bench)) => json!(bench.learn()?),
             (Request::Check(variant), Some(bench)) => json!(bench.check(&variant)?),
             (Request::Time { variants, rounds, cache }, Some(bench)) => json!(bench.time(&variants, rounds, cache)?),

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::messages::Scramble;
 use crate::data::recording::Setup;
 use crate::driver::cuda::{Card, Context, Function, Memory, Module, Refusal, Stream, sys};
 
@@ -67,8 +68,12 @@ impl Tools {
         self.fill.launch_with(&self.over(bytes), &self.stream, [address, bytes])
     }
 
-    pub fn scramble(&self, address: u64, bytes: u64) -> Result<(), Refusal> {
-        self.scramble.launch_with(&self.over(bytes), &self.stream, [address, bytes])
+    pub fn scramble(&self, address: u64, bytes: u64, how: Scramble) -> Result<(), Refusal> {
+        let [of_any_word, of_a_float] = match how {
+            Scramble::Slight => [0x1, 0x4_0001],
+            Scramble::Thorough => [0x3F_3F3F; 2],
+        };
+        self.scramble.launch_with(&self.over(bytes), &self.stream, [address, bytes, of_any_word, of_a_float])
     }
 
     pub fn pause(&self) -> Result<(), Refusal> {

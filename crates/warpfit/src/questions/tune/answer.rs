@@ -128,7 +128,7 @@ pub struct Trial {
     pub difference: Option<f64>,
     /// Whether it is proved to give the same results for any input. If not, it was only checked on this one.
     pub proved: bool,
-    /// Whether it was also compared on a slightly changed input, which is done for fast trials that are not proved.
+    /// Whether it was also compared on a changed input, which is done for fast trials that are not proved.
     pub second_input: bool,
     /// Why it has no results.
     pub error: Option<String>,
@@ -164,7 +164,7 @@ tags! {
         /// It matches wherever the program's own launch repeats its results.
         Varies,
         Differs,
-        /// It matches on the captured input, and not on a slightly changed one.
+        /// It matches on the captured input, and not on a changed one.
         DiffersOnOtherInput,
         OutOfBounds,
         Fault,
@@ -231,7 +231,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotCaptured(obstacle) => out.write_str(&wording::tuning::obstacle(*obstacle)),
-            Self::OutOfTime => write!(out, "the time ran out before its turn; {} allows more", option("budget")),
+            Self::OutOfTime => write!(out, "too little time was left to tune it; {} allows more", option("budget")),
             Self::NotInSource => out.write_str("it is not in the source"),
             Self::Uncheckable(doubt) => write!(out, "no variant could be checked, because {doubt}"),
             Self::ReplayFailed(cause) => write!(out, "its launch cannot be replayed alone: {cause}"),
@@ -391,7 +391,8 @@ impl Tuning {
     }
 
     fn leave_out(&mut self, symbol: &str, us: f64, reason: Reason) {
-        self.skipped.push(Skipped { symbol: symbol.into(), name: name_of(symbol), share: us / self.total_us, reason });
+        let share = if us > 0.0 { us / self.total_us } else { 0.0 };
+        self.skipped.push(Skipped { symbol: symbol.into(), name: name_of(symbol), share, reason });
     }
 
     pub(super) fn skip(&mut self, kernel: &CapturedKernel, reason: Reason) {

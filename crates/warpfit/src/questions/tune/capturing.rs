@@ -134,7 +134,7 @@ impl Capturing {
         let Program { options, kernels, warnings } = self.program;
         let mut capture = Capture::new(self.folder.into_root());
         capture.warnings = warnings;
-        let mut kernels: Vec<_> = kernels.iter().filter(|(_, seen)| seen.all().launches > 0).collect();
+        let mut kernels: Vec<_> = kernels.iter().collect();
         kernels.order_by(|a, b| b.1.all().us.total_cmp(&a.1.all().us));
         for (symbol, seen) in kernels {
             let (symbol, all, index) = (symbol.clone(), seen.all(), capture.manifest.kernels.len());
@@ -154,7 +154,9 @@ impl Capturing {
                 }
                 typical => {
                     let unasked = || refusal(&options, &symbol, None).unwrap_or(Obstacle::Indirect);
-                    let obstacle = typical.map(|_| Obstacle::Minor).or(seen.obstacle).unwrap_or_else(unasked);
+                    let unfinished = (!seen.taken.is_empty()).then_some(Obstacle::Unfinished);
+                    let obstacle = typical.map(|_| Obstacle::Minor).or(unfinished).or(seen.obstacle);
+                    let obstacle = obstacle.unwrap_or_else(unasked);
                     capture.manifest.left_out.push(LeftOut { symbol, us: all.us, obstacle });
                 }
             }

@@ -74,7 +74,7 @@ impl Study<'_> {
         let mut unproved = self.ranking();
         unproved.retain(|&index| !self.trials[index].proved);
         unproved.truncate(MOST_SECOND_CHECKS);
-        self.check_on_second_input(&unproved)?;
+        self.check_on_other_inputs(&unproved)?;
         let mut finalists = self.ranking();
         finalists.retain(|index| self.trials[*index].proved || unproved.contains(index));
         finalists.truncate(FINALISTS);

@@ -1,12 +1,18 @@
 //! A winning trial as a fix: what changes, the lines to paste, and why it is faster.
 
 use super::answer::{Measured, Trial};
+use super::launches::covering;
 use super::study::Study;
-use crate::advice::{Cap, Edit, Fix, KernelEdit, Subject};
+use crate::advice::{Cap, Edit, Fix, KernelEdit, Move, Remedy, Subject};
+use crate::model::Gain;
 use crate::units::Dim3;
+use crate::wording::launches;
 use crate::wording::paste::dim3;
 use crate::wording::source::{FROM_PTX, attribute};
 use crate::words::{count, known, list, number, percent, size};
+
+/// The model gives the reason for a block only where it expects at least this gain from it.
+const EXPLAINED_GAIN: f64 = 1.04;
 
 fn counted(dims: Dim3, noun: &str) -> String {
     if dims.volume() == u64::from(dims.x) { count(dims.x, noun) } else { format!("{dims} {noun}s") }
@@ -110,8 +116,12 @@ impl Study<'_> {
 
     fn reason_for_block(&self, best: &Trial) -> Option<String> {
         let own = self.own();
-        let [before, after] = [own.occupancy?, best.occupancy?].map(percent);
-        (best.block != own.block && before != after).then(|| format!("Occupancy goes from {before} to {after}."))
+        let reshaped = Trial { block: best.block, grid: covering(own.block, own.grid, best.block)?, ..own.clone() };
+        let (costs, before, after) = (self.costs(), self.case(own), self.case(&reshaped));
+        let is_explained = best.block != own.block && costs.speedup(&after, None) >= EXPLAINED_GAIN;
+        let gain = is_explained.then(|| Gain::Saves(costs.main_term(&after)))?;
+        let step = Move { remedy: Remedy::FasterLaunch(gain), before, after };
+        Some(format!("The likely reason is that {}.", launches::gain(&step, gain)))
     }
 
     fn reason_for_grid(&self, best: &Trial) -> Option<String> {

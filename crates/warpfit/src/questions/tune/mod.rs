@@ -35,6 +35,8 @@ use crate::error::{Error, Result};
 
 /// A longer time could not be added to the clock.
 const LONGEST_BUDGET: Duration = Duration::from_secs(1 << 30);
+/// How often a kernel's own launch runs, to learn its results and its time.
+const RUNS_BEFORE_A_VARIANT: f64 = 7.0;
 /// As its only argument, this has the `warpfit` command replay launches for another process.
 pub const SERVE_FLAG: &str = "--serve-replays";
 
@@ -152,7 +154,7 @@ impl Tuner {
         let start = Instant::now();
         for (done, &(index, kernel)) in chosen.iter().enumerate() {
             let left = options.budget.saturating_sub(start.elapsed()).min(LONGEST_BUDGET);
-            if left.is_zero() {
+            if left.as_secs_f64() * 1e6 <= kernel.alike.mean_us() * RUNS_BEFORE_A_VARIANT {
                 tuning.skip(kernel, Reason::OutOfTime);
                 continue;
             }

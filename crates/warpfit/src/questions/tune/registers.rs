@@ -12,7 +12,6 @@ use crate::words::distinct;
 const FEWEST_REGS: u32 = 32;
 /// A kernel that must give up more than half of its registers does not win them back.
 const LEAST_PART_KEPT: f64 = 0.5;
-const MOST_CAPS: usize = 10;
 
 impl Study<'_> {
     /// For each number of blocks that an SM could hold, the most registers that allow it.
@@ -24,9 +23,8 @@ impl Study<'_> {
         let fewest = FEWEST_REGS.max((f64::from(case.kernel.regs.unwrap_or(0)) * LEAST_PART_KEPT) as u32);
         let most = self.device.arch.max_regs_per_thread;
         let is_step = |&regs: &u32| blocks_with(regs) > if regs == most { 0 } else { blocks_with(regs + 1) };
-        let steps: Vec<u32> = (fewest..=most).rev().filter(is_step).collect();
         let mut limits = Vec::new();
-        for &regs in steps.iter().step_by(steps.len().div_ceil(MOST_CAPS).max(1)) {
+        for regs in (fewest..=most).rev().filter(is_step) {
             limits.push(Limit { cap: Cap::Registers(regs), smem_spilling: false });
             // ptxas needs the block's size to lay out spills, and cannot put them beside dynamic shared memory.
             if Some(regs) < own.regs && own.dynamic_smem == 0 && has_one_block {

@@ -12,7 +12,7 @@ use crate::data::code::CompiledKernel;
 use crate::data::recording::Setup;
 use crate::driver::capture::Capture;
 use crate::driver::compiler::{Built, interrupt};
-use crate::driver::replayer::{Baseline, Cache, Checked, Comparison, Mishap, Replayer, Subject, Variant};
+use crate::driver::replayer::{Baseline, Cache, Checked, Comparison, Mishap, Replayer, Scramble, Subject, Variant};
 use crate::error::Error;
 use crate::front_end::option;
 use crate::hardware::Device;
@@ -28,6 +28,8 @@ const MOST_FIRST_RUNS: usize = 7;
 const HOPELESS: f64 = 1.3;
 /// A cold cache must change the time by this factor for the program's own time to tell which it had.
 const CACHE_MATTERS: f64 = 1.05;
+/// On a changed input, a launch whose time changes by more than this factor does other work.
+const SAME_WORK: f64 = 1.1;
 const SHORTEST_COMPILE_LIMIT: Duration = Duration::from_secs(10);
 
 /// What ends the tuning of one kernel, or of all.
@@ -124,6 +126,9 @@ impl<'a> Study<'a> {
         if baseline.writes_out_of_bounds {
             study.notes.push("The program's own launch writes outside its allocations.".into());
         }
+        if baseline.changed_words == 0 && !snapshot.linked {
+            study.make_work_visible()?;
+        }
         let own = study.check(own)?;
         if !own.outcome.is_right() {
             let cause = own.error.clone().unwrap_or_else(|| Doubt::Varies.to_string());
@@ -131,6 +136,18 @@ impl<'a> Study<'a> {
         }
         study.time_own(Some(alike.mean_us()).filter(|_| gpu.name == loaded.gpu.name))?;
         Ok(study)
+    }
+
+    /// A launch that finds its results in memory already has to write them again once that memory is changed a little.
+    fn make_work_visible(&mut self) -> Result<(), Halt> {
+        let Some(changed) = self.replayer.scramble(Scramble::Slight) else { return Ok(()) };
+        let is_same_work = (self.baseline.us / SAME_WORK..self.baseline.us * SAME_WORK).contains(&changed.us);
+        if !is_same_work || !changed.can_judge(self.tolerance()) || changed.writes_out_of_bounds {
+            return Ok(self.replayer.unscramble()?);
+        }
+        self.baseline = changed;
+        self.notes.push(format!("Its variants ran on a slightly changed input, because {}.", Doubt::ChangesNothing));
+        Ok(())
     }
 
     /// Takes the state of the cache in which the launch takes most nearly as long as it did in the program.
@@ -296,25 +313,33 @@ impl<'a> Study<'a> {
     }
 
     /// A wrong variant can pass on an input that is mostly zeros, or that holds the results already. So these are compared
-    /// once more, on a slightly changed input, unless the program's own launch fails or varies on that.
-    pub fn check_on_second_input(&mut self, indices: &[usize]) -> Result<(), Halt> {
-        if indices.is_empty() || self.captured().snapshot.linked {
-            return Ok(());
-        }
+    /// again on changed inputs, except on one where the program's own launch fails or varies.
+    pub fn check_on_other_inputs(&mut self, indices: &[usize]) -> Result<(), Halt> {
         let allowed = self.tolerance().max(ROUNDING);
-        if self.replayer.scramble().is_ok_and(|baseline| baseline.changed_words > 0 && baseline.spread <= allowed) {
-            for &index in indices {
-                self.replayer.recover()?;
-                let checked = self.replayer.check(&self.variant(&self.trials[index]));
-                let trial = &mut self.trials[index];
-                trial.second_input = true;
-                if !matches!(checked, Ok(Checked::Ran(ran)) if !ran.out_of_bounds && ran.largest() <= allowed) {
-                    (trial.outcome, trial.same_results) = (Ending::DiffersOnOtherInput, Some(false));
-                }
+        for how in [Scramble::Slight, Scramble::Thorough] {
+            let mut right = indices.to_vec();
+            right.retain(|&index| self.trials[index].outcome.is_right());
+            if right.is_empty() || self.captured().snapshot.linked {
+                break;
             }
+            let Some(changed) = self.replayer.scramble(how) else { continue };
+            if changed.can_judge(allowed) {
+                right.into_iter().try_for_each(|index| self.check_again(index, allowed))?;
+            }
+            self.replayer.unscramble()?;
         }
-        interrupt::check()?;
-        Ok(self.replayer.unscramble()?)
+        Ok(interrupt::check()?)
+    }
+
+    fn check_again(&mut self, index: usize, allowed: f64) -> Result<(), Halt> {
+        self.replayer.recover()?;
+        let checked = self.replayer.check(&self.variant(&self.trials[index]));
+        let trial = &mut self.trials[index];
+        trial.second_input = true;
+        if !matches!(checked, Ok(Checked::Ran(ran)) if !ran.out_of_bounds && ran.largest() <= allowed) {
+            (trial.outcome, trial.same_results) = (Ending::DiffersOnOtherInput, Some(false));
+        }
+        Ok(())
     }
 
     /// How many runs of the kernel take about that long.

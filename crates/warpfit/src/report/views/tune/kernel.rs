@@ -42,7 +42,7 @@ impl TunedKernel {
         match best.proved {
             true => format!("The change is proved safe, and {compared}."),
             false if best.second_input => format!(
-                "The change is not proved safe, only checked on this input: {compared}. It also passed on a slightly changed input."
+                "The change is not proved safe, only checked on this input: {compared}. It also passed when warpfit changed the input at random."
             ),
             false => format!("The change is not proved safe, only checked on this input: {compared}."),
         }
@@ -55,7 +55,7 @@ impl TunedKernel {
             (Ending::NoEnd, "did not end"),
             (Ending::OutOfBounds, "wrote out of bounds"),
             (Ending::Differs, "gave other results"),
-            (Ending::DiffersOnOtherInput, "went wrong once the input was changed a little"),
+            (Ending::DiffersOnOtherInput, "went wrong once the input was changed"),
             (Ending::Refused, "did not launch"),
             (Ending::NotCompiled, "did not compile"),
         ];

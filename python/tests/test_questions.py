@@ -69,7 +69,6 @@ def test_a_batch_agrees_with_single_checks():
     ("call", "error", "phrase"),
     [
         (lambda: warpfit.check(gpu="h1000", block=32), ValueError, "did you mean"),
-        (lambda: warpfit.check(gpu="h100"), ValueError, "block=256"),
         (lambda: warpfit.check(gpu="h100", block=-1), ValueError, "block: "),
         (lambda: warpfit.check(gpu="h100", block=32, reg=9), TypeError, "reg: "),
         (lambda: warpfit.check(gpu="h100", block=32, dynamic_smem="lots"), ValueError, "not a size"),
@@ -120,3 +119,8 @@ def test_a_number_that_reads_two_ways_is_refused():
         warpfit.check_batch([{"block": 32, "grid": "262,144"}], gpu="gtx480")
     with pytest.raises(ValueError, match=r"write `12\.0` or `1\.2`"):
         warpfit.check(gpu="12", block=32)
+
+
+def test_without_a_block_the_answer_says_which_blocks_launch():
+    # A block has 65,536 registers, which is 512 threads of 128 each.
+    assert warpfit.check(gpu="h100", regs=128).launches_if == "a block has at most 512 threads"

@@ -76,7 +76,6 @@ fn bad_input_is_refused_with_its_cause() {
     warpfit("check --gpu h100 --block 256 --carveout 101").refuses("--carveout");
     warpfit("check --gpu h100 --block 256 --sms 0").refuses("SMs");
     warpfit("check --block 256").refuses("say which GPU");
-    warpfit("check --gpu h100").refuses("--block");
 }
 
 #[test]
@@ -160,6 +159,17 @@ fn ptx_launches_only_where_any_count_of_registers_would() {
         [json!(true), json!(null)]
     );
     assert_eq!(result(&format!("{ptx} --block 512 --regs 168"))["launches"], false);
+}
+
+/// A block has 65,536 registers: 512 threads of 128 each, or 1,024 threads of 64 each.
+#[test]
+fn without_a_block_the_answer_says_which_blocks_launch() {
+    assert_eq!(warpfit("check --gpu h100 --regs 128").says("if a block has at most 512 threads:").code, 0);
+    for unknown_registers in ["--gpu h100", "examples/kernels.fatbin --kernel matmul --gpu rtx5090"] {
+        let run = warpfit(&format!("check {unknown_registers}"));
+        assert_eq!(run.says("a block has at most 1,024 threads").says("a thread has at most 64 registers").code, 0);
+    }
+    assert_eq!(warpfit("check --gpu h100 --dynamic-smem 1M").says("Will not launch").code, 1);
 }
 
 #[test]

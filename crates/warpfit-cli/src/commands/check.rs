@@ -1,6 +1,6 @@
 //! `warpfit check`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use warpfit::gpu::{self, Scorecard};
 use warpfit::{Checks, Device, DriverVersion, Launch, Outcome, Setup};
 
@@ -52,9 +52,6 @@ impl Args {
                 checks.driver = self.compare_with_driver(&launch)?;
             }
             return self.show(checks);
-        }
-        if launch.block.or(kernel.required_block).is_none() {
-            bail!("say how many threads a block has, as in --block 256\nhelp: `warpfit sweep` finds a good size");
         }
         let checks: Checks = devices.iter().map(|device| warpfit::check(device, &kernel, &launch)).collect();
         self.show(checks)

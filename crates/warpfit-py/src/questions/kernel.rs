@@ -41,9 +41,6 @@ pub fn check(
 ) -> PyResult<Answer> {
     let Setup { kernel, launch } = with_keywords(Setup::default(), keywords)?;
     let file = KernelFile::of(source, &options)?;
-    if file.is_none() && launch.block.or(kernel.required_block).is_none() {
-        return Err(PyValueError::new_err("say how many threads a block has, as in block=256"));
-    }
     let origin: Option<(String, Vec<String>)> = options.get("origin")?;
     let driver: Option<DriverVersion> = options.parsed("driver")?;
     let fixes = options.fixes()?;

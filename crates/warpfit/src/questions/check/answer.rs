@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::assumptions::assumptions;
 use super::loading::other_driver;
+use super::open_launch::with_any_block;
 use super::search::mending_all;
 use super::suggestions::suggestions;
 use super::{Fault, Fix};
@@ -121,7 +122,7 @@ pub(crate) struct Limit {
     pub blocks: u32,
 }
 
-/// Answers for one launch of one kernel on one GPU.
+/// Answers for one launch of one kernel on one GPU. Without a block, it says which blocks launch.
 ///
 /// ```
 /// use warpfit::{Device, Kernel, Launch};
@@ -131,7 +132,8 @@ pub(crate) struct Limit {
 /// # Ok::<(), warpfit::Error>(())
 /// ```
 pub fn check(device: &Device, kernel: &Kernel, launch: &Launch) -> Check {
-    let on = |device: &Device| Check::of(&Case::new(device, *kernel, *launch), &Subject::named("kernel"));
+    let of = |case: &Case<'_>| Check::of(case, &Subject::named("kernel"));
+    let on = |device: &Device| with_any_block(&Case::new(device, *kernel, *launch), of);
     let need = DriverNeed::of_gpu(device.cc());
     if device.driver().is_none_or(|driver| need.admits(Some(driver))) {
         return on(device);

@@ -85,10 +85,7 @@ impl CompiledKernel {
     ) -> Vec<Check> {
         let check = |variant: &&Self| {
             let case = variant.studied_case(on.gpu, overrides, launch);
-            match case.launch.block.or(case.kernel.required_block) {
-                Some(_) => variant.check_among(targets, &case),
-                None => with_any_block(&case, |case| variant.check_among(targets, case)),
-            }
+            with_any_block(&case, |case| variant.check_among(targets, case))
         };
         let mut checks: Vec<Check> = on.variants(self).iter().map(check).collect();
         if checks.is_empty() {
@@ -104,7 +101,7 @@ impl CompiledKernel {
     fn check_among(&self, targets: Option<&[Target]>, case: &Case<'_>) -> Check {
         let short_name = self.short_name();
         let mut check = Check::of(case, &Subject { name: Subject::named(&short_name).name, ..self.subject(targets) });
-        check.assumed.note(self.caveats.iter().map(|caveat| format!("Of this kernel: {caveat}.")));
+        check.assumed.note(self.caveats.iter().map(|caveat| format!("About this kernel: {caveat}.")));
         let of_callees =
             |bytes| format!("Beside its own spills, the functions that it calls spill {}.", count(bytes, "byte"));
         check.assumed.note(self.callee_spill_stores.map(of_callees));

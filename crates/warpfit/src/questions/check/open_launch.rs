@@ -7,8 +7,12 @@ use crate::units::Dim3;
 
 const WARP: u32 = 32;
 
-/// Says which blocks launch. The figures are for the kernel's launch bounds, or else for the recommended block.
+/// Where `case` has no block, says which blocks launch. The figures are then for the kernel's launch bounds, or else
+/// for the recommended block.
 pub(super) fn with_any_block(case: &Case<'_>, check: impl Fn(&Case<'_>) -> Check) -> Check {
+    if case.launch.block.or(case.kernel.required_block).is_some() {
+        return check(case);
+    }
     let sized = |threads: u32| case.changed(|_, launch| launch.block = Some(Dim3::from(threads)));
     let limit = max_block_threads(&case.device.arch, &case.kernel);
     // A cooperative grid can rule out blocks that the kernel itself allows.
@@ -27,6 +31,13 @@ pub(super) fn with_any_block(case: &Case<'_>, check: impl Fn(&Case<'_>) -> Check
     answer.suggestions.retain(|fix| !fix.edits.iter().any(reshapes));
     if let Some(most) = most {
         answer.add_condition(Unknown::Block { most });
+        // Registers that are not known may allow the block of the figures, and not the largest block.
+        let is_of_registers = |unknown: &Unknown| matches!(unknown, Unknown::Registers { .. });
+        let of_largest = sized(most).verdict().unknowns().iter().copied().find(is_of_registers);
+        if let Some(registers) = of_largest.filter(|_| answer.launches == Some(true)) {
+            answer.unknowns.retain(|unknown| !is_of_registers(unknown));
+            answer.add_condition(registers);
+        }
     }
     answer
 }

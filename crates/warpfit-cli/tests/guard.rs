@@ -169,7 +169,7 @@ fn a_cap_for_one_target_spares_the_others() {
     let build = |regs| [("k", "sm_80", regs, 0), ("k", "sm_90", 168, 0)];
     diff(&build(48), &build(56), "")
         .says("#if __CUDA_ARCH__ == 800 __maxnreg__(48) #endif")
-        .says("leaves sm_90 unchanged");
+        .says("leaves the code for sm_90 unchanged");
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn a_kernel_that_launches_at_no_block_breaks_its_budget() {
 fn a_budget_says_what_a_log_cannot_show() {
     let build = log(&[("k", "sm_80", 32, 0)]);
     let run = with_file("[[budgets]]\nmin_block_threads = 1024", "budget {} -", &build);
-    assert_eq!(run.says("Every budget is kept (1 check), if launch bounds").code, 0);
+    assert_eq!(run.says("Every budget is kept (1 check), if the launch bounds").code, 0);
     with_file("[[budgets]]\ngpus = ['h100']", "budget {} -", &build).refuses("whether there is PTX");
 }
 

@@ -26,12 +26,20 @@ fn a_small_grid_is_spread_over_the_sms() {
         .says("if the kernel works at any block size: 16 blocks leave 116 of the 132 SMs");
 }
 
+/// An H100 has 132 SMs, each with room for 32 blocks or 2,048 threads.
+#[test]
+fn a_fix_promises_no_more_blocks_per_sm_than_its_grid_has() {
+    let small = warpfit("sweep --gpu h100 --regs 32 --block 256 --grid 16");
+    assert!(!small.says("128 blocks for 132 SMs, and each SM has room for 32").stdout.contains("blocks per SM"));
+    warpfit("sweep --gpu h100 --regs 24 --block 64 --grid 1048576").says("of 256 threads").says("then 8 blocks per SM");
+}
+
 #[test]
 fn many_tiny_blocks_become_fewer() {
     // On an H100, 262,144 blocks of 32 threads took 161 µs, and the same threads in blocks of 128 took 70 µs.
     let flags = "--gpu h100 --regs 26 --block 32 --grid 262144";
     assert_eq!(recommended(flags), json!([[65_536, 1, 1], [128, 1, 1]]));
-    warpfit(&format!("check {flags}")).says("157 µs just to hand out 262,144 blocks");
+    warpfit(&format!("check {flags}")).says("157 µs just to start 262,144 blocks");
 }
 
 #[test]
@@ -85,6 +93,6 @@ fn the_fix_for_a_block_that_is_too_large_keeps_the_threads() {
 #[test]
 fn several_kernels_each_get_their_own_advice() {
     let run = warpfit("check examples/kernels.fatbin --gpu h100 --block 256 --grid 16");
-    run.says("median_filter is likely to be faster");
-    assert!(!run.stdout.contains("reduce is likely"));
+    run.says("`median_filter` is likely to be faster");
+    assert!(!run.stdout.contains("`reduce` is likely"));
 }

@@ -88,7 +88,7 @@ fn grid_y_is_one_over() {
     check("--gpu a100 --block 32 --grid 1,65536")
         .0
         .says("1 over")
-        .says("move the grid's y to x")
+        .says("move the grid's y dimension to x")
         .says("dim3 grid(65536);");
 }
 

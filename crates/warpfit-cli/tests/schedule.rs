@@ -25,7 +25,9 @@ fn a_gtx_1060_runs_32_kernels() {
     let answer = example("32-kernels", "");
     assert_eq!(answer["peak_kernels"], 32);
     assert_eq!(answer["kernels"][32]["waits"][0]["reason"], "grid_limit");
-    warpfit("simulate examples/workloads/32-kernels.toml").says("At most 32 of the 40 kernels").says("carried over");
+    warpfit("simulate examples/workloads/32-kernels.toml")
+        .says("At most 32 of the 40 kernels")
+        .says("assumed to hold for");
 }
 
 #[test]
@@ -64,7 +66,7 @@ fn eight_queues_let_about_eight_streams_overlap() {
     assert_eq!(example("eight-queues", "--connections 32")["peak_kernels"], 24);
     warpfit("simulate examples/workloads/eight-queues.toml")
         .says("CUDA_DEVICE_MAX_CONNECTIONS=32")
-        .says("the streams share 8 hardware queues")
+        .says("the streams must share 8 hardware queues")
         .says("breadth first");
 }
 
@@ -84,8 +86,8 @@ fn a_priority_evicts_nothing() {
     let urgent = &example("late-priority", "")["kernels"][1];
     assert_near(&urgent["start_us"], 2000.0);
     warpfit("simulate examples/workloads/late-priority.toml")
-        .says("urgent is held up for 1.80 ms")
-        .says("evicts nothing");
+        .says("`urgent` is delayed by 1.80 ms")
+        .says("does not stop blocks that are already running");
     assert_eq!((&urgent["waits"][0]["resource"], &urgent["waits"][0]["kernel"]), (&json!("warps"), &json!("bulk")));
 }
 
@@ -96,7 +98,7 @@ fn kernels_take_their_resources_from_a_binary() {
     assert_eq!(example("from-binary", "--gpu t4")["kernels"][0]["blocks_per_sm"], 1);
     warpfit("simulate examples/workloads/from-binary.toml --gpu gtx1060").refuses("line 6: it is built for sm_75");
     let kernel = "file=examples/kernels.fatbin,block=256";
-    warpfit(&format!("overlap --gpu a100 {kernel},kernel=histogram {kernel},kernel=saxpy")).says("Yes: they share");
+    warpfit(&format!("overlap --gpu a100 {kernel},kernel=histogram {kernel},kernel=saxpy")).says("Yes: all blocks");
     warpfit(&format!("overlap --gpu a100 {kernel} {kernel}")).refuses("set `kernel` to one");
 }
 
@@ -165,10 +167,10 @@ fn overlap_answers_with_its_exit_code() {
     let apart = warpfit(&format!("overlap --gpu h100 block=128,regs=32 {tiled} --json"));
     assert_eq!((apart.code, &apart.json()["kernels"][1]["reason"]), (1, &json!("smem_config")));
     assert_eq!(
-        warpfit(&format!("overlap --gpu h100 block=128,regs=32,carveout=100 {tiled}")).says("Yes: they").code,
+        warpfit(&format!("overlap --gpu h100 block=128,regs=32,carveout=100 {tiled}")).says("Yes: all blocks").code,
         0
     );
-    warpfit("overlap --gpu h100 block=1024 block=1024,grid=500").says("with 132 of the 500 blocks of k2");
+    warpfit("overlap --gpu h100 block=1024 block=1024,grid=500").says("with only 132 of the 500 blocks of `k2`");
     assert_eq!(warpfit("overlap --gpu gt240 block=32 block=32").says("one kernel at a time").code, 1);
     warpfit("overlap --gpu h100 block=128 blok=128").refuses("kernel 2: unknown key `blok`");
     warpfit("overlap --gpu h100 block=128 block=2048").refuses("`k2` cannot launch");
@@ -178,15 +180,24 @@ fn overlap_answers_with_its_exit_code() {
 fn the_first_line_gives_a_kernels_whole_wait() {
     // 45 blocks run at once, so the 500 before the last kernel's take 11 waves of 1 ms to start.
     warpfit("simulate examples/workloads/full-kernels.toml")
-        .says("full[5] is held up for 11.00 ms: each of the 5 kernels ahead of it fills the GPU.");
+        .says("`full[5]` is delayed by 11.00 ms, because each of the 5 kernels launched before it fills the GPU.");
+}
+
+/// `a` has no shared memory of its own, so it sets each SM to less than the 48 KiB that one block of `b` takes.
+#[test]
+fn overlap_answers_in_one_sentence_and_names_both_kernels() {
+    let run = warpfit("overlap --gpu h100 name=a,block=128,regs=32 name=b,block=128,regs=64,dynamic_smem=48K");
+    let first_line = run.says("because `b` asks for SMs").says("but `a` is running").stdout.lines().next().unwrap();
+    assert!(first_line.starts_with("No: `b` cannot start") && first_line.contains("until blocks of `a` end"));
+    assert_eq!(first_line.matches('.').count(), 1, "{first_line}");
 }
 
 #[test]
 fn the_first_line_of_overlap_says_which_grids_it_took() {
     let first_line =
         |kernels: &str| warpfit(&format!("overlap --gpu gtx480 {kernels}")).stdout.lines().next().unwrap().to_owned();
-    assert!(first_line(&"block=256 ".repeat(6)).contains("assumes 15 blocks for each kernel"));
-    assert!(first_line("block=256,grid=1 name=b,block=256").contains("15 blocks for b:"));
+    assert!(first_line(&"block=256 ".repeat(6)).contains("a grid of 15 blocks (one per SM) for each kernel"));
+    assert!(first_line("block=256,grid=1 name=b,block=256").contains("15 blocks (one per SM) for `b`."));
     assert!(!first_line("block=256,grid=1 block=256,grid=1").contains("grid"));
 }
 

@@ -24,12 +24,26 @@ fn the_summary_has_the_answer_first_and_launches_only_on_request() {
     assert_eq!(warpfit(&format!("trace {COMPILED} --launches --csv")).stdout.lines().count(), 1 + 3);
 }
 
+/// No kernel gets shorter in a graph, so only more overlap can win more than the idle time.
+#[test]
+fn a_gain_beyond_the_idle_time_says_where_it_comes_from() {
+    for (profile, has_streams) in [(STREAMS, true), ("fixtures/profiles/eager.jax.trace.json.gz", false)] {
+        let answer = warpfit(&format!("trace {profile} --json")).json();
+        let (first, idle_us) = (&answer["advice"][0], answer["step"]["idle_us"].as_f64());
+        assert_eq!(
+            (first["lever"].as_str(), first["gain"]["high_us"].as_f64() > idle_us),
+            (Some("graphs"), has_streams)
+        );
+        assert_eq!(warpfit(&format!("trace {profile}")).stdout.contains("streams could then overlap"), has_streams);
+    }
+}
+
 #[test]
 fn a_launch_that_would_fail_elsewhere_is_exit_1() {
     let run = warpfit("trace fixtures/profiles/transformer.pt.trace.json.gz --gpu rtx4090");
     assert_eq!(run.says("would fail on RTX 4090").says("101,376").code, 1);
     assert_eq!(warpfit(&format!("trace {COMPILED} --gpu rtx4090")).says("All 3 launches would fit").code, 0);
-    warpfit("trace fixtures/profiles/nvprof.txt --gpu h100").says("Its one launch would fit H100");
+    warpfit("trace fixtures/profiles/nvprof.txt --gpu h100").says("only launch would fit H100");
 }
 
 #[test]
@@ -98,7 +112,7 @@ fn a_what_if_is_drawn_below_the_recorded_steps_in_html_and_for_perfetto() {
     let (page, events) = (folder.path().join("step.html"), folder.path().join("step.json"));
     let outputs = format!("--html '{}' --perfetto '{}'", page.display(), events.display());
     let run = warpfit(&format!("trace fixtures/profiles/copies.pt.trace.json.gz --what-if pinned {outputs}"));
-    assert_eq!(run.says("A step takes 6.82 ms; with pinned").code, 0);
+    assert_eq!(run.says("A step takes 6.82 ms. With the change `pinned`").code, 0);
     for text in [page, events].map(|path| fs::read_to_string(path).unwrap()) {
         for part in ["\"as recorded\"", "\"pinned\"", "GPU idle", "cudaStreamSynchronize in aten::item"] {
             assert!(text.contains(part), "{part}");

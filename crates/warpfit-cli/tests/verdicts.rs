@@ -98,9 +98,11 @@ fn code_for_2_x_keeps_its_grid_limit_on_a_newer_gpu() {
 #[test]
 fn a_log_shows_no_launch_bounds() {
     let log = log("k", "sm_80", 32, [0, 0]);
-    assert!(first_line(&piped("check - --gpu a100 --block 256", &log)).contains("if launch bounds"));
-    assert!(first_line(&piped("sweep - --gpu a100", &log)).contains("if launch bounds"));
-    assert!(first_line(&warpfit("check fixtures/logs/ptxas.log --gpu h100 --block 256")).contains("if launch bounds"));
+    assert!(first_line(&piped("check - --gpu a100 --block 256", &log)).contains("if the launch bounds"));
+    assert!(first_line(&piped("sweep - --gpu a100", &log)).contains("if the launch bounds"));
+    assert!(
+        first_line(&warpfit("check fixtures/logs/ptxas.log --gpu h100 --block 256")).contains("if the launch bounds")
+    );
     let told = |bound| first(&piped(&format!("check - --gpu a100 --block 256 --launch-bounds {bound} --json"), &log));
     assert_eq!([told(256)["verdict"].take(), told(64)["verdict"].take()], [json!({"is": "yes"}), json!({"is": "no"})]);
 }
@@ -208,7 +210,7 @@ fn a_register_cap_is_guarded_or_names_the_targets_that_it_binds() {
     assert_eq!(cap["code"], "__global__ void\n#if __CUDA_ARCH__ == 800\n__launch_bounds__(256, 4)\n#endif\nk(...)");
     let needed = first(&piped("check - --gpu a100 --block 1024 --json", &build))["fix"].take();
     assert_eq!(needed["other_targets"], json!(["sm_86"]));
-    warpfit("check --gpu a100 --block 1024 --regs 72").says("The limit applies to every GPU");
+    warpfit("check --gpu a100 --block 1024 --regs 72").says("The register limit applies to every GPU");
     piped("check - --gpu a100 --block 256 --launch-bounds 256", &build)
         .says("#else __launch_bounds__(256) // keep its second argument");
 }
@@ -260,8 +262,8 @@ fn answers_about_several_kernels_state_what_their_inputs_hide() {
     let built = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&built, log("k", "sm_90", 8, [0, 0])).unwrap();
     for (file, kernel, condition) in [
-        ("fixtures/binaries/built/relocatable.o", "caller", "if what linking adds still fits"),
-        (built.path().to_str().unwrap(), "k", "if launch bounds allow"),
+        ("fixtures/binaries/built/relocatable.o", "caller", "if the kernel still fits after device linking"),
+        (built.path().to_str().unwrap(), "k", "if the launch bounds allow"),
     ] {
         let overlap = warpfit(&format!("overlap -g h100 'file={file},kernel={kernel},block=256' block=256,regs=32"));
         assert!(
@@ -272,7 +274,10 @@ fn answers_about_several_kernels_state_what_their_inputs_hide() {
         let workload = json!({"kernels": [{"file": file, "kernel": kernel, "block": 256, "grid": 1, "block_us": 1}]});
         assert!(first_line(&piped("simulate - -g h100", workload.to_string())).contains(condition), "{file}");
     }
-    assert!(first_line(&warpfit("overlap -g h100 block=1024 block=1024")).contains("if the registers allow"));
+    assert!(
+        first_line(&warpfit("overlap -g h100 block=1024 block=1024"))
+            .contains("if each thread uses few enough registers")
+    );
     assert!(!first_line(&warpfit("overlap -g h100 block=256,regs=32 block=256,regs=32")).contains(" if "));
 }
 

@@ -100,7 +100,8 @@ export class Streams implements View {
     if ("Ok" in reply) {
       const title = "The same as a file for warpfit simulate";
       this.panel.show(reply.Ok, { title, text: workload.text, file: "workload.toml" });
-      retitleKeys(answer);
+      const names = this.#entries().map((entry) => entry.name);
+      retitleKeys(answer, names);
       return;
     }
     const [refusal, culprit] = workload.blame(reply.Err);

@@ -20,10 +20,10 @@ const titled = (quoted: string, key: string) => {
   return title ? `"${title}"` : quoted;
 };
 
-/** A report's assumptions quote a workload's keys, which the sheet shows by their titles. */
-export function retitleKeys(report: ParentNode): void {
+/** A report's assumptions quote a workload's keys, which the sheet shows by their titles. Kernels keep `names`. */
+export function retitleKeys(report: ParentNode, names: (string | undefined)[]): void {
   for (const code of report.querySelectorAll("li > code")) {
-    const retitled = code.textContent.replace(/^\w+/, (key) => titled(key, key));
+    const retitled = code.textContent.replace(/^\w+/, (key) => (names.includes(key) ? key : titled(key, key)));
     if (retitled !== code.textContent) code.replaceWith(retitled);
   }
 }

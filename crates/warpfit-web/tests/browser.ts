@@ -90,7 +90,7 @@ export async function shown(page: Page, selector: string): Promise<string> {
   return page.locator("section:not([hidden])").locator(selector).first().innerText();
 }
 
-export const verdict = (page: Page) => shown(page, ".wf-verdict");
+export const verdict = async (page: Page) => (await shown(page, ".wf-verdict")).replaceAll("`", "");
 export const problem = (page: Page) => shown(page, ".problem");
 export const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
 

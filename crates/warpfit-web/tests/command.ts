@@ -19,9 +19,9 @@ export function run(args: string[], input = "") {
   });
 }
 
-/** The first line that the command prints. */
+/** The first line that the command prints, less its backticks: the page sets names as code instead. */
 export function warpfit(args: string[], input = ""): string {
   const { status, error, stderr, stdout } = run(args, input);
   assert.ok(status === 0 || status === 1, error?.message ?? stderr);
-  return stdout.split("\n")[0] ?? "";
+  return (stdout.split("\n")[0] ?? "").replaceAll("`", "");
 }

@@ -24,14 +24,14 @@ const PAIR = `view=streams&gpu=h100&${kernel("first", 1)}&${kernel("second", 1)}
 test("an edit moves the timeline and the reason for the wait", async (t) => {
   const page = await open(t, PAIR);
   assert.match(await verdict(page), /2\.00 ms/);
-  assert.match(await shown(page, ".warpfit"), /first is before it in its stream/);
+  assert.match(await shown(page, ".warpfit"), /first is earlier in the same stream/);
 
   await field(page, "Kernel 2, Stream").fill("2");
   assert.match(await verdict(page), /1\.00 ms/);
 
   await page.getByLabel("More columns").check();
   await field(page, "Kernel 2, After kernels").fill("first");
-  assert.match(await shown(page, ".warpfit"), /through an event/);
+  assert.match(await shown(page, ".warpfit"), /through a CUDA event/);
 });
 
 test("kernels are added, moved and removed, and the link keeps them", async (t) => {

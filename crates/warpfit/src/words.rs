@@ -75,6 +75,11 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &
     }
 }
 
+/// The name of a kernel, a copy, a call or a partition, as it stands in a sentence.
+pub(crate) fn code(name: impl Display) -> String {
+    format!("`{name}`")
+}
+
 /// With a capital and a full stop, unless it starts with a name such as `sm_80`.
 pub(crate) fn sentence(text: &str) -> String {
     let (first, rest) = text.split_at(text.find(' ').unwrap_or(text.len()));

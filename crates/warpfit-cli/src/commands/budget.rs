@@ -13,7 +13,7 @@ use crate::gpus::Drivers;
 use crate::output::{self, Output, OutputFile, OutputKind};
 use crate::source;
 
-/// Does a build keep the floors in a budget file? Exit 1 if not
+/// Does a build stay within the limits in a budget file? Exit 1 if not
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long)]
     init: bool,
 
-    /// The GPUs or the fleet that the build must load on. Tables that name no GPU are judged there
+    /// The GPUs or the fleet that the build must load on. Budgets that name no GPU are judged on these GPUs
     #[arg(long, short, value_name = "GPU", value_delimiter = ',')]
     gpu: Vec<String>,
 

@@ -11,7 +11,7 @@ use crate::compile::Compile;
 use crate::gpus::Gpus;
 use crate::output::Output;
 
-/// List the kernels in binaries, wheels, folders and build logs, and those that deserve a look
+/// List the kernels in binaries, wheels, folders and build logs, and flag those with spills or low occupancy
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -33,15 +33,15 @@ pub struct Args {
     #[arg(long, short, value_name = "GPU", value_parser = installed_gpu)]
     gpu: Option<usize>,
 
-    /// The seed of the experiments that draw their cases [default: 0]
+    /// The seed for experiments that generate random cases [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
-    /// The cases that each of those draws [default: 240 for residency, 40 for workloads, else 10]
+    /// How many random cases each such experiment runs [default: 240 for residency, 40 for workloads, else 10]
     #[arg(long, value_name = "N")]
     count: Option<u32>,
 
-    /// Replay a workload file of `simulate` with stand-in kernels
+    /// Replay a workload file of `simulate` with synthetic kernels that use the same resources
     #[arg(long, value_name = "FILE")]
     workload: Option<PathBuf>,
 

@@ -12,16 +12,20 @@ use crate::output::Output;
 /// Can these kernels share a GPU, and if not, what must change?
 #[derive(clap::Args)]
 #[command(after_help = "\
-A kernel is KEY=VALUE pairs with commas between. `block` is needed; without `grid` it has one block for each SM.
-Keys: name; the flags of `check`, as in dynamic_smem=48K; file and kernel, to take its resources from a binary; and
-block_us, sm_share and memory_share, to learn whether sharing pays.
+Describe each kernel as KEY=VALUE pairs, separated by commas:
+  block                      Threads per block (required)
+  grid                       Blocks in the grid [default: one block for each SM]
+  name                       What to call the kernel in the answer
+  regs and others            Any flag of `check`, as in dynamic_smem=48K
+  file, kernel               Read the kernel's resources from a binary
+To estimate the time saved, also give block_us, sm_share and memory_share.
 
 Examples:
   warpfit overlap --gpu h100 block=128,regs=32 block=128,regs=64,dynamic_smem=48K
   warpfit overlap --gpu a100 name=gemm,grid=216,block=256,regs=128 name=copy,grid=16,block=512,regs=24
   warpfit overlap --gpu h100 file=libmine.so,kernel=gemm,block=256 file=libmine.so,kernel=reduce,block=128
 
-Exit code: 0 they share it, 1 they do not.")]
+Exit code: 0 if the kernels run together, 1 if they do not.")]
 pub struct Args {
     /// Two or more kernels, in launch order
     #[arg(value_name = "KERNEL", required = true, num_args = 1..)]

@@ -23,11 +23,17 @@ A workload is TOML or JSON, with its kernels in launch order:
   regs = 64
   block_us = 500    # how long one block runs
 
-Further keys of a kernel: those of `check`, as in dynamic_smem; file and kernel; spread; sm_share and memory_share, by
-which kernels slow each other; dependent_launch, prologue_us and trigger_us; parent; first_launch.
-A copy has copy, bytes, us and pageable; a wait of the host has sync.
-Every entry takes priority, non_blocking, after, at_us, streams, repeat, graph and partition.
-At the top stand connections, sms, seed and partitions.
+More keys of a kernel:
+  dynamic_smem and others    Any flag of `check`, with _ in place of -
+  file, kernel               Read the kernel's resources from a binary
+  spread                     How much block times vary: 0.2 is ±20%
+  sm_share, memory_share     Its share of an SM's throughput and of memory bandwidth
+  dependent_launch           Programmatic dependent launch, with prologue_us and trigger_us
+  parent                     The kernel that launches this one
+  first_launch               Its code is not loaded yet
+Keys of a copy: copy, bytes, us, pageable. Key of a host synchronization: sync.
+Keys of any entry: priority, non_blocking, after, at_us, streams, repeat, graph, partition.
+Keys at the top of the file: connections, sms, seed, partitions.
 
 Examples:
   warpfit simulate workload.toml

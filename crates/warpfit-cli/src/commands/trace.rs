@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Options::default().top)]
     top: usize,
 
-    /// Only the kernels that ran during this time after the first, as in 2ms..5ms
+    /// Only the kernels in this time range, counted from the first kernel's start, as in 2ms..5ms
     #[arg(long, value_name = "FROM..TO")]
     window: Option<Window>,
 
@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long, value_name = "CHANGE", help = format!("Simulate a change. Each one given is tried alone: {}", Change::forms()))]
     what_if: Vec<Change>,
 
-    /// Nsight Compute's output for the same kernels, to tell better how they slow each other
+    /// Nsight Compute's output for the same kernels, to better estimate how the kernels slow each other
     #[arg(long, value_name = "FILE")]
     counters: Option<PathBuf>,
 

@@ -41,7 +41,7 @@ fn the_first_line_has_the_driver() {
     warpfit("loads examples/kernels.fatbin --driver 535").says("compute_90. It loads on no GPU under driver 535.");
     let run = warpfit("loads examples/kernels.fatbin --gpu h100 --driver 535");
     run.says("Will not load on H100 80GB HBM3 under driver 535: it needs driver 580 or newer.");
-    assert_eq!(run.says("insufficient for CUDA runtime version").says("a build by CUDA 12.x or older").code, 1);
+    assert_eq!(run.says("insufficient for CUDA runtime version").says("a build made with CUDA 12.x or older").code, 1);
     assert!(!run.stdout.contains("-gencode"), "no target is missing");
 }
 

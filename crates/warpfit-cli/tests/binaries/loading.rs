@@ -71,7 +71,7 @@ fn each_fatbin_gives_the_image_that_the_driver_would_pick() {
 fn what_is_missing_is_named() {
     let run = warpfit(&format!("loads {BUILT}/mixed.so --gpu a100,h100"));
     assert_eq!(
-        run.says("except for kernels made for other GPUs").says("1 kernel only for sm_90a: hopper_only").code,
+        run.says("except for kernels made for other GPUs").says("1 kernel only for sm_90a: `hopper_only`").code,
         1
     );
     assert_eq!(warpfit(&format!("loads {BUILT}/mixed.so --gpu a100 --kernel portable")).code, 0);

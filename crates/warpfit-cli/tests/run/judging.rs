@@ -18,7 +18,7 @@ fn a_failed_launch_gets_the_faults_of_check_and_its_place_in_the_source() {
     assert_eq!(failed[0]["faults"], check.json()["results"][0]["faults"]);
     let line = 1 + include_str!("program.c").lines().position(|line| line.contains("cudaLaunchKernel(")).unwrap();
     tells(&run, &format!("tests/run/program.c:{line} main at"));
-    tells(&run, "The launch of matmul<16, 8> failed");
+    tells(&run, "The launch of `matmul<16, 8>` failed");
 }
 
 #[test]
@@ -137,6 +137,6 @@ fn a_launch_that_could_be_faster_gets_the_suggestion_of_check() {
     let suggestions = column(&run(&format!("--json {launches}")).json()["kernels"], "suggestion");
     assert_eq!(suggestions, json!([check["results"][0]["suggestions"][0], null]));
     let report = run(launches);
-    tells(&report, "matmul<16, 8> is likely to be faster");
+    tells(&report, "`matmul<16, 8>` is likely to be faster");
     tells(&report, "dim3 grid(128);");
 }

@@ -43,7 +43,7 @@ fn the_programs_own_failure_is_the_exit_code() {
 fn a_failure_is_explained_while_the_program_still_runs() {
     let mut child = waiting(command("-- PROGRAM matmul:1:512 wait"));
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(lines.any(|line| line.contains("The launch of matmul<16, 8> failed")));
+    assert!(lines.any(|line| line.contains("The launch of `matmul<16, 8>` failed")));
     assert!(child.try_wait().unwrap().is_none());
     child.stdin.take().unwrap().write_all(b"\n").unwrap();
     assert!(!lines.any(|line| line.contains("The launch of")), "it is told once");

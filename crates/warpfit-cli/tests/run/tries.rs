@@ -31,7 +31,7 @@ fn a_program_that_goes_on_without_what_it_asked_for_is_healthy() {
     let run = run("-- PROGRAM find:later saxpy:1:32");
     tells(&run, "Nothing failed: 1 launch ran");
     assert!(!run.stderr.contains("help:"), "{}", run.stderr);
-    tells(&run, "CUDA refused 1 call that the program went on without");
+    tells(&run, "CUDA refused 1 call, and the program carried on");
 }
 
 #[test]

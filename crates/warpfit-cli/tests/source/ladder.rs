@@ -39,7 +39,7 @@ fn the_highest_step_without_spills_is_the_line_to_paste() {
     let run = compiling(&format!(
         "sweep {SOURCE} --kernel bounded --gpu a100 --recompile -- '-DBOUNDS=__launch_bounds__(512\\,4)'"
     ));
-    run.says("a cap of 64 registers gives 2 blocks per SM without spills, from 4 that spill");
+    run.says("a cap of 64 registers gives 2 blocks per SM without spills, where the kernel now gets 4 and spills");
     run.says("in place of the kernel's launch bounds.").says("__launch_bounds__(512, 2) Assumed");
 }
 

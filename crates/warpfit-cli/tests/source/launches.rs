@@ -160,6 +160,17 @@ fn a_build_without_code_for_the_gpu_says_so_and_what_follows_once_it_has() {
 }
 
 #[test]
+fn the_summary_counts_two_launches_of_one_kernel_as_launches() {
+    let source = |second: u32| {
+        format!(
+            "__global__ void k(int *p) {{ *p = 1; }}\nvoid f(int *p) {{\nk<<<1, 64>>>(p);\nk<<<1, {second}>>>(p);\n}}"
+        )
+    };
+    check(&source(128), "--gpu t4").says("All 2 launches will succeed on Tesla T4");
+    check(&source(2048), "--gpu t4").says("Will not launch: 1 of 2 launches on Tesla T4");
+}
+
+#[test]
 fn an_extension_of_pytorch_and_a_checkouts_own_headers_need_no_flag() {
     let source = "#include <torch/extension.h>\n#include <lib/tile.h>\n\
                   #if defined(__CUDA_NO_HALF_OPERATORS__) || !defined(__CUDA_NO_HALF_CONVERSIONS__)\n#error\n#endif\n\

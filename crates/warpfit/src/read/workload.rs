@@ -134,9 +134,9 @@ impl Files<'_> {
             let matching = names.matching(inventory, key.1.as_deref().unwrap_or("*"));
             let compiled = matching.and_then(|matching| matching.pick(device).cloned().map_err(NoPick::into_error));
             let compiled = compiled.map_err(|error| ("kernel", error))?;
-            let name = compiled.short_name();
-            self.notes.extend(compiled.caveats.iter().map(|caveat| format!("Of {name}: {caveat}.")));
-            let hidden_bounds = || format!("Of {name}: a log does not show launch bounds (`launch_bounds`).");
+            let name = crate::words::code(compiled.short_name());
+            self.notes.extend(compiled.caveats.iter().map(|caveat| format!("About {name}: {caveat}.")));
+            let hidden_bounds = || format!("A build log does not show the launch bounds of {name} (`launch_bounds`).");
             self.notes.extend(compiled.kernel().hides_bounds().then(hidden_bounds));
             self.picked.insert(key.clone(), compiled);
         }

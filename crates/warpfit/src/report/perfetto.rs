@@ -100,7 +100,10 @@ impl Trace<'_> {
         }
         // A kernel's other waits begin once those before it in its stream have ended, so one track holds them all.
         for wait in kernel.waits.iter().filter(|wait| !matches!(wait.reason, Reason::Stream | Reason::Host)) {
-            let (name, args) = (format!("{}: {}", kernel.name, label(wait)), json!({"why": explain(wait, index)}));
+            let (name, args) = (
+                format!("{}: {}", kernel.name, label(wait)),
+                json!({"why": explain(wait, index, &kernel.name, kernel.smem_config)}),
+            );
             self.slice((WAITS, track), &name, [wait.from_us, wait.from_us + wait.us], args)?;
         }
         Ok(())

@@ -6,6 +6,10 @@ use super::run::JITTER;
 use super::{NodeId, Ns, PauseId, Stretch, Timeline};
 use crate::data::profile::{Call, CallKind, Direction};
 use crate::sorting::Sorting;
+use crate::words::{code, shorten};
+
+/// A longer name of a call or an operator is shortened in a sentence.
+const NAME_COLUMNS: usize = 80;
 
 /// A host that launches nothing for this long is doing something other than preparing the next launch.
 pub(super) const LONG_PAUSE: Ns = Ns(1_000_000);
@@ -76,10 +80,19 @@ impl Pause<'_> {
 
     /// As in `cudaStreamSynchronize in aten::item`.
     pub fn name(&self) -> String {
+        self.named(str::to_owned)
+    }
+
+    /// The same, as it stands in a sentence.
+    pub fn in_words(&self) -> String {
+        self.named(|name| code(shorten(name, NAME_COLUMNS)))
+    }
+
+    fn named(&self, show: fn(&str) -> String) -> String {
         match (self.call, self.operator) {
-            (Some(call), Some(operator)) => format!("{} in {operator}", call.name),
-            (Some(call), None) => call.name.to_string(),
-            (None, Some(operator)) => operator.into(),
+            (Some(call), Some(operator)) => format!("{} in {}", show(&call.name), show(operator)),
+            (Some(call), None) => show(&call.name),
+            (None, Some(operator)) => show(operator),
             (None, None) if self.kind == PauseKind::PageFaults => "page faults of the host".into(),
             (None, None) if self.kind == PauseKind::Busy => "other work of the host".into(),
             (None, None) => "a place that the profile does not name".into(),

@@ -21,7 +21,7 @@ pub(crate) fn symptom(case: &Case<'_>, rule: Rule) -> (Option<CudaError>, String
         }
         EmptyBlock | BlockThreads | BlockAxis(_) | EmptyGrid | GridAxis(_) if case.device.arch.in_cuda_13 => {
             let (new, old) = (CudaError::INVALID_VALUE, CudaError::INVALID_CONFIGURATION);
-            return (Some(new), format!("CUDA 13 reports {new}; earlier versions {old}."));
+            return (Some(new), format!("CUDA 13 reports {new}, and earlier versions report {old}."));
         }
         EmptyBlock | BlockThreads | BlockAxis(_) | EmptyGrid | GridAxis(_) => CudaError::INVALID_CONFIGURATION,
         LaunchBounds | RequiredBlock | SmemOptIn | SmemOversized | SmemTooLarge | StackTooLarge => {
@@ -36,7 +36,8 @@ pub(crate) fn symptom(case: &Case<'_>, rule: Rule) -> (Option<CudaError>, String
             return (Some(error), format!("Expect {error} or a similar error; which one has not been measured."));
         }
     };
-    let aside = if error == CudaError::OUT_OF_RESOURCES { " It has nothing to do with device memory." } else { "" };
+    let aside =
+        if error == CudaError::OUT_OF_RESOURCES { " This error has nothing to do with device memory." } else { "" };
     (Some(error), format!("CUDA reports {error}.{aside}"))
 }
 
@@ -95,7 +96,7 @@ pub(crate) fn message(case: &Case<'_>, rule: Rule) -> String {
         Rule::Barriers => format!("a block can use {MAX_BARRIERS} barriers, not {}", kernel.barriers.unwrap_or(0)),
         Rule::EmptyBlock => format!("block {block} has no threads"),
         Rule::BlockThreads => format!(
-            "a block can have {}, and this one has {}",
+            "a block can have at most {}, and this one has {}",
             count(arch.max_threads_per_block, "thread"),
             number(block.volume())
         ),
@@ -126,7 +127,7 @@ pub(crate) fn message(case: &Case<'_>, rule: Rule) -> String {
             number(arch.smem_per_block_default)
         ),
         Rule::SmemTooLarge => {
-            format!("{} exceed this GPU's hard limit of {} a block", smem(case), number(arch.smem_per_block_most()))
+            format!("{} exceed this GPU's hard limit of {} per block", smem(case), number(arch.smem_per_block_most()))
         }
         Rule::SmemOversized => format!(
             "{} need the oversized mode: an opt-in gives a block {}",
@@ -192,7 +193,7 @@ fn registers(case: &Case<'_>) -> String {
     let counted = block.warps.next_multiple_of(arch.launch_partitions);
     let rounded_warps = (counted > block.warps).then(|| format!(": {} warps round up to {counted}", block.warps));
     format!(
-        "{} with {regs} registers each{} need {} registers, and a block can have {}{}",
+        "{} with {regs} registers each{} need {} registers, but a block can have at most {}{}",
         count(case.block().volume(), "thread"),
         rounded_regs.unwrap_or_default(),
         number(block.regs_checked(arch)),

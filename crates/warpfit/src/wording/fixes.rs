@@ -9,7 +9,7 @@ use crate::model::Case;
 use crate::units::Dim3;
 use crate::words::{count, list, number, percent};
 
-const MAY_SPILL: &str = "the compiler may spill";
+const MAY_SPILL: &str = "the compiler may spill registers";
 
 /// What to do, step by step.
 pub(crate) fn description(proposal: &Proposal<'_>) -> String {
@@ -17,11 +17,11 @@ pub(crate) fn description(proposal: &Proposal<'_>) -> String {
     steps.join("; and ")
 }
 
-/// A `description` once its cap has been compiled. `spills` follows "it".
+/// A `description` once its cap has been compiled. `spills` follows "the kernel".
 #[cfg(feature = "source")]
 pub(crate) fn once_compiled(description: &str, spills: &str) -> String {
     let without_guess = description.replace(&format!("; {MAY_SPILL}"), "");
-    format!("{without_guess}; compiled so, it {spills}")
+    format!("{without_guess}; compiled with this cap, the kernel {spills}")
 }
 
 /// What else the change does, a sentence each.
@@ -57,10 +57,13 @@ fn launch_notes(proposal: &Proposal<'_>) -> Vec<String> {
         (is_proved && !depends_on_order, "The kernel's PTX proves that its results stay the same."),
         (
             is_proved && depends_on_order,
-            "The kernel's PTX proves that it does the same work. Its results can vary with the order of its threads, as \
-             they can now.",
+            "The kernel's PTX proves that it does the same work. As before, the results can vary with the order in \
+             which threads run.",
         ),
-        (is_for_speed && proposal.before.launch.grid.is_none(), "This is for a grid that fills the GPU many times."),
+        (
+            is_for_speed && proposal.before.launch.grid.is_none(),
+            "This advice assumes a grid that fills the GPU many times over.",
+        ),
         (is_for_speed && !proposal.before.device.arch.measured, "The estimate uses timings from Hopper GPUs."),
     ];
     notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect()
@@ -81,11 +84,12 @@ fn reach(proposal: &Proposal<'_>, subject: &Subject<'_>) -> Option<String> {
     match subject.other_targets(&proposal.before) {
         Some(others) if others.is_empty() => None,
         Some(others) if paste::guard(proposal, subject).is_some() => {
-            Some(format!("The #if leaves {} unchanged.", list(others, "and")))
+            Some(format!("The #if leaves the code for {} unchanged.", list(others, "and")))
         }
-        Some(others) => Some(format!("The limit also applies to {}.", list(others, "and"))),
+        Some(others) => Some(format!("The register limit also applies to {}.", list(others, "and"))),
         None => Some(
-            "The limit applies to every GPU that you build for, unless you put it inside #if __CUDA_ARCH__.".into(),
+            "The register limit applies to every GPU that you build for, unless you put it inside #if __CUDA_ARCH__."
+                .into(),
         ),
     }
 }
@@ -107,7 +111,7 @@ fn step(step: &Move<'_>) -> String {
         ),
         Remedy::RaiseBounds => format!("raise the kernel's launch bounds, {ANY_BLOCK}"),
         Remedy::LegalMinBlocks => format!("{}; {}", dropped_min_blocks(before, after), legal_min_blocks(after)),
-        Remedy::MakeSmemDynamic => "make the shared memory dynamic, and opt in".into(),
+        Remedy::MakeSmemDynamic => "make the shared memory dynamic, and opt in to the higher limit".into(),
         Remedy::LessStaticSmem => {
             format!("declare at most {} of shared memory", count(after.kernel.static_smem.unwrap_or(0), "byte"))
         }
@@ -116,11 +120,11 @@ fn step(step: &Move<'_>) -> String {
             format!("cut shared memory by {}, to {}", count(before.smem() - after.smem(), "byte"), number(after.smem()))
         }
         Remedy::OptIn => "opt in to more shared memory, once, before the launch".into(),
-        Remedy::AllowOversizedSmem => "allow the oversized mode, which leaves 8 KiB of L1".into(),
+        Remedy::AllowOversizedSmem => "allow the oversized shared memory mode, which leaves 8 KiB of L1 cache".into(),
         Remedy::DefaultSplit => "drop the preference for L1 cache, which leaves too little shared memory".into(),
         Remedy::LargerGpu => {
             let roomy = Device::well_known().filter(|&device| Case { device, ..*after }.blocks() > 0);
-            format!("opt in on a GPU that has more: {}", list(roomy.map(Device::handle), "or"))
+            format!("opt in to more shared memory on a GPU that has enough: {}", list(roomy.map(Device::handle), "or"))
         }
         Remedy::FewerBarriers => "use barriers 0 to 15 only".into(),
         Remedy::LessTensorMemory => match after.kernel.tensor_memory.unwrap_or(0) {
@@ -131,7 +135,7 @@ fn step(step: &Move<'_>) -> String {
             "cut the stack to {}, by moving large local arrays to global memory",
             count(after.kernel.stack.unwrap_or(0), "byte")
         ),
-        Remedy::FillBlock => "give every axis of the block at least 1".into(),
+        Remedy::FillBlock => "make every dimension of the block at least 1".into(),
         Remedy::SwapBlockAxis(axis) => {
             format!("swap the block's {} with its x, in the kernel's `threadIdx` and `blockDim` too", AXES[axis])
         }
@@ -147,9 +151,11 @@ fn step(step: &Move<'_>) -> String {
         Remedy::FasterLaunch(gain) => format!("{}: {}", launches::other_block(step), launches::gain(step, gain)),
         Remedy::RoundGridUp(_) => "round the division up, and skip the launch where n is 0".into(),
         Remedy::SwapGridAxis(axis) => {
-            format!("move the grid's {} to x, which ends at {}", AXES[axis], number(after.max_grid()[0]))
+            format!("move the grid's {} dimension to x, whose limit is {}", AXES[axis], number(after.max_grid()[0]))
         }
-        Remedy::FoldGridAxis { long, into } => format!("fold the grid's {} into {}", AXES[long], AXES[into]),
+        Remedy::FoldGridAxis { long, into } => {
+            format!("spread the grid's {} dimension over {} as well", AXES[long], AXES[into])
+        }
         Remedy::LoopOverAxis(axis) => format!("cut the grid's {} to its limit, and let each block loop", AXES[axis]),
         Remedy::WholeClusters => "round the grid up to whole clusters, and let the extra blocks do no work".into(),
         Remedy::ResidentGrid if step.is_proved() => {
@@ -168,7 +174,7 @@ fn step(step: &Move<'_>) -> String {
             "use clusters of {}, if the kernel works at any cluster size",
             count(after.cluster().map_or(1, Dim3::count), "block")
         ),
-        Remedy::AllowLargeCluster => "allow the cluster's size, once, before the launch".into(),
+        Remedy::AllowLargeCluster => "allow non-portable cluster sizes, once, before the launch".into(),
         Remedy::SplitAtGridSync => "split the kernel at each grid-wide sync".into(),
     }
 }
@@ -186,7 +192,7 @@ fn smem_to_limit(before: &Case<'_>, after: &Case<'_>) -> String {
         if only_dynamic { "dynamic " } else { "" },
         percent(1.0 - f64::from(amount(after)) / f64::from(amount(before))),
         count(amount(after), "byte"),
-        if after.launch.opt_in && !before.launch.opt_in { ", and opt in" } else { "" }
+        if after.launch.opt_in && !before.launch.opt_in { ", and opt in to the higher limit" } else { "" }
     )
 }
 
@@ -202,5 +208,5 @@ pub(crate) fn dropped_min_blocks(before: &Case<'_>, after: &Case<'_>) -> String 
 }
 
 pub(crate) fn legal_min_blocks(after: &Case<'_>) -> String {
-    format!("ask for {} instead", after.kernel.min_blocks.unwrap_or(0))
+    format!("ask for {} per SM instead", count(after.kernel.min_blocks.unwrap_or(0), "block"))
 }

@@ -62,11 +62,11 @@ pub(crate) fn gain(step: &Move<'_>, gain: Gain) -> String {
         Gain::Saves(Term::IdleSms) => idle_sms(before),
         Gain::Saves(Term::Dispatch) => match blocks {
             Some(blocks) => format!(
-                "the GPU needs {} just to hand out {}",
+                "the GPU needs {} just to start {}",
                 duration(blocks as f64 * DISPATCH_NS / 1e3),
                 count(blocks, "block")
             ),
-            None => format!("the GPU cannot hand out {own_blocks} as fast as a short kernel finishes them"),
+            None => format!("the GPU cannot start {own_blocks} as fast as a short kernel finishes them"),
         },
         Gain::Saves(Term::Sectors) if before.behavior.is_none() => format!(
             "rows of only {} waste memory bandwidth, provided that x runs along the rows of the arrays",
@@ -80,7 +80,8 @@ pub(crate) fn gain(step: &Move<'_>, gain: Gain) -> String {
         Gain::Saves(Term::ResidentWarps) => format!("occupancy rises from {occupancy} to {new_occupancy}"),
         Gain::Saves(Term::LastWave) => format!("with {own_blocks}, the last wave leaves much of the GPU empty"),
         Gain::Saves(Term::Refill) => format!(
-            "an SM holds only {} of {}, and part of it stands empty each time that one of them ends",
+            "an SM holds only {} of {}, and a large part of the SM stands idle between the end of one block and \
+             the start of the next",
             count(before.blocks(), "block"),
             count(before.threads(), "thread")
         ),
@@ -93,7 +94,7 @@ fn idle_sms(case: &Case<'_>) -> String {
         1 => format!("a single block leaves {} of the {} idle", number(sms - 1), count(sms, "SM")),
         _ if blocks < sms => format!("{blocks} blocks leave {} of the {} idle", number(sms - blocks), count(sms, "SM")),
         _ => format!(
-            "{} give some SMs {} and others {}, which then wait",
+            "{} do not divide evenly: some SMs get {}, while others get {} and finish early",
             count(blocks, "block"),
             number(blocks.div_ceil(sms)),
             number(blocks / sms)
@@ -104,13 +105,13 @@ fn idle_sms(case: &Case<'_>) -> String {
 /// Why a kernel keeps its launch, as a clause.
 pub(crate) fn reason_to_keep(own: &Case<'_>, reason: Keep<'_>) -> String {
     match reason {
-        Keep::NoneFaster => "no other block is likely to be faster".into(),
+        Keep::NoneFaster => "no other block size is likely to be faster".into(),
         Keep::Tied(cause) => tie(cause),
         Keep::RequiredBlock => "the kernel was compiled for this block only".into(),
-        Keep::Clusters => "the blocks of a cluster work together, so another block may change the results".into(),
+        Keep::Clusters => "the blocks of a cluster work together, so another block size may change the results".into(),
         Keep::Cooperative => "a cooperative launch is sized for its blocks to work together".into(),
         Keep::WorksTogether => {
-            "the kernel uses shared memory or barriers, so another block may change its results".into()
+            "the kernel uses shared memory or barriers, so another block size may change its results".into()
         }
         Keep::Indivisible(block) => format!(
             "blocks of {block} threads are likely to be faster, but their grid would add threads. Use them only if the \
@@ -118,7 +119,7 @@ pub(crate) fn reason_to_keep(own: &Case<'_>, reason: Keep<'_>) -> String {
             if own.behavior.is_some() { String::new() } else { format!(", and {ANY_BLOCK}") }
         ),
         Keep::UnknownSms => format!(
-            "the best block for so small a grid depends on the number of SMs, so name a product or give {}",
+            "the best block size for so small a grid depends on the number of SMs, so name a product or give {}",
             option("sms")
         ),
     }
@@ -142,7 +143,7 @@ pub(crate) fn tie(tie: &Tie) -> String {
         Cause::Warp => "has the threads of a warp work together",
     };
     let place = tie.line.as_ref().map(|line| format!(" ({line})")).unwrap_or_default();
-    format!("the kernel {cause}{place}, so another block may change its results")
+    format!("the kernel {cause}{place}, so another block size may change its results")
 }
 
 /// The loop with which `new` blocks do the work of `old`.

@@ -15,16 +15,16 @@ impl ProfileAssumption {
     pub(super) fn write_sentence(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::PytorchLacks => out.write_str(
-                "PyTorch does not record barriers, carve-out hints or clusters. Each kernel is taken to have one barrier \
-                 and no hint, and to have clusters only where its name says so.",
+                "PyTorch does not record barriers, carve-out hints or clusters. Each kernel is assumed to have one \
+                 barrier and no carve-out hint, and to use clusters only if its name shows a cluster size.",
             ),
             Self::NsightSystemsLacks => out.write_str(
-                "Nsight Systems does not record barriers, and most of its exports lack clusters. Each kernel is taken to \
-                 have one barrier, and no cluster unless one is recorded.",
+                "Nsight Systems does not record barriers, and most of its exports lack clusters. Each kernel is \
+                 assumed to have one barrier, and no cluster unless one is recorded.",
             ),
             Self::JaxLacks => out.write_str(
-                "JAX does not record barriers, clusters, priorities or waits. Each kernel is taken to have one barrier \
-                 and no cluster, and waits are inferred from the timing.",
+                "JAX does not record barriers, clusters, priorities or waits. Each kernel is assumed to have one \
+                 barrier and no cluster, and waits are inferred from the timing.",
             ),
             Self::OneKernelAtATime => {
                 out.write_str("Nsight Compute runs one kernel at a time, so it shows nothing about overlap.")
@@ -34,42 +34,52 @@ impl ProfileAssumption {
                 write!(out, "The profile does not say which GPU it ran on, so this answer assumes {gpu}.")
             }
             Self::GpuFromKernelNames { cc } => {
-                write!(out, "The profile does not say which GPU it ran on; its kernels are named for {cc}.")
+                write!(
+                    out,
+                    "The profile does not say which GPU it ran on. The kernels' names suggest compute capability \
+                     {cc}."
+                )
             }
             Self::NoSmCount => write!(
                 out,
                 "The number of SMs is not recorded, so the grids cannot be judged. Give the number with {}.",
                 option("sms")
             ),
-            Self::SomeUntimed => out.write_str("Some launches have no duration, and count for nothing in the shares."),
+            Self::SomeUntimed => out.write_str(
+                "Some launches have no recorded duration, so the percentages of time leave those launches out.",
+            ),
             Self::AllUntimed => out.write_str(
-                "The profile has no durations, so each share counts launches. To get times, record with --metrics gpu__time_duration.sum.",
+                "The profile has no durations, so each percentage is a share of the launches, not of the time. To \
+                 get times, record with --metrics gpu__time_duration.sum.",
             ),
             Self::FiguresMissing { launches } => {
                 write!(out, "The block, registers or shared memory are not recorded for {}.", counted(*launches))
             }
             Self::HintFromConfiguration => out.write_str(
-                "Where the recorded shared memory configuration is not the driver's usual choice, a carve-out hint is \
-                 assumed.",
+                "If a kernel ran with another shared memory carve-out than the driver's default, the program is \
+                 assumed to have asked for that carve-out.",
             ),
             Self::UrgentStreams { streams } if streams.len() > 1 => write!(
                 out,
-                "Priorities are not recorded: streams {}, which overtook others, are taken to be urgent.",
+                "The profile does not record stream priorities. Streams {} are assumed to have a high priority, \
+                 because their kernels overtook kernels that were launched earlier.",
                 list(streams, "and")
             ),
             Self::UrgentStreams { streams } => write!(
                 out,
-                "Priorities are not recorded: stream {}, which overtook others, is taken to be urgent.",
+                "The profile does not record stream priorities. Stream {} is assumed to have a high priority, \
+                 because its kernels overtook kernels that were launched earlier.",
                 list(streams, "and")
             ),
             Self::SameCodeElsewhere => write!(
                 out,
-                "On the other GPU each kernel keeps its code, registers and shared memory. A library picks other \
-                 kernels there, and {} tells whether your own code loads.",
+                "Each kernel is assumed to need the same registers and shared memory on the other GPU. In practice, \
+                 libraries pick different kernels for each GPU. To see whether your own code loads on that GPU, use \
+                 {}.",
                 command("loads")
             ),
             Self::SchedulerUnmeasured { gpu } => {
-                write!(out, "The scheduler's rules were measured on Hopper, not on {gpu}.")
+                write!(out, "The rules for scheduling blocks were measured on Hopper GPUs, not on {gpu}.")
             }
             Self::TooManyStates => write!(
                 out,
@@ -77,24 +87,31 @@ impl ProfileAssumption {
                 option("window")
             ),
             Self::NoSteps => out.write_str(
-                "No step repeats in this profile, so the answer is about the whole run. If it is one step of many, \
-                 record at least three, or mark it with `profiler.step()` or an NVTX range such as \"step 1\".",
+                "No step repeats in this profile, so the answer is about the whole run. To see the time per step, \
+                 record at least three steps, or mark each step with `profiler.step()` or an NVTX range such as \
+                 \"step 1\".",
             ),
             Self::NoCalls => out.write_str(
-                "The host's calls are not recorded, so idle time has no causes, and all work counts as launched when \
-                 it started.",
+                "The profile does not record the host's CUDA calls, so warpfit cannot say why the GPU was idle. \
+                 Each kernel and copy is assumed to have been launched at the moment that it started.",
             ),
             Self::ProfilerOverhead { slowdown } => write!(
                 out,
-                "Each gain comes from replaying the step with that change. A profiler makes the host up to {slowdown} times \
-                 slower, so a range covers the step with and without the profiler. \"Up to\" marks a best case."
+                "Each saving is estimated by simulating the step with the change made. A profiler makes the host up \
+                 to {slowdown} times slower, so a range gives the saving both with and without the profiler. \"Up \
+                 to\" marks a best case."
             ),
             Self::Sampled { operations } => {
-                write!(out, "Gains were worked out on {} kernels and copies from the middle of the profile.", number(*operations))
+                write!(
+                    out,
+                    "Savings are estimated from a sample of {} kernels and copies from the middle of the profile.",
+                    number(*operations)
+                )
             }
             Self::OneRank { file, device } => write!(
                 out,
-                "Gains are for GPU {device} in {file}, which has the most launches. The other GPUs are taken to keep up."
+                "Savings are estimated for GPU {device} in {file}, which has the most launches. The other GPUs are \
+                 assumed not to hold that GPU back."
             ),
         }
     }

@@ -4,7 +4,7 @@ use super::launches::loop_over_blocks;
 use crate::advice::{Edit, KernelEdit, ProgramEdit};
 use crate::program::order::StreamKind;
 use crate::program::{Op, PartitionSize, Program, Submission};
-use crate::words::{count, list, number, printable, size};
+use crate::words::{code, count, list, number, printable, size};
 
 const NODE_PRIORITIES: &str = "\ncudaGraphInstantiate(&exec, graph, cudaGraphInstantiateFlagUseNodePriority);";
 
@@ -29,8 +29,9 @@ fn first_of(program: &Program, entry: usize) -> &Op {
 
 /// `None` for the edits that answers about programs do not offer.
 fn kernel_edit(op: Option<&Op>, change: KernelEdit) -> Option<Worded> {
-    let name = op.map_or("every kernel", |op| &op.entry_name);
-    let (function, remark) = (identifier(op.map_or("kernel", |op| &op.entry_name)), comment(name));
+    let name = op.map_or("every kernel".into(), |op| code(&op.entry_name));
+    let (function, remark) =
+        (identifier(op.map_or("kernel", |op| &op.entry_name)), comment(op.map_or(&name, |op| &op.entry_name)));
     let grid = op.and_then(Op::grid);
     Some(match change {
         KernelEdit::CachePreference(_) => (
@@ -46,7 +47,11 @@ fn kernel_edit(op: Option<&Op>, change: KernelEdit) -> Option<Worded> {
         KernelEdit::Grid(blocks) => {
             let (blocks, now) = (blocks.volume(), grid?.blocks());
             (
-                format!("launch {name} with {} that share the work of its {}", count(blocks, "block"), number(now)),
+                format!(
+                    "launch {name} with {} instead of {}, and let each block loop over the work",
+                    count(blocks, "block"),
+                    number(now)
+                ),
                 Some(format!("dim3 grid({blocks});  // {remark}: {}", loop_over_blocks(now, blocks))),
             )
         }
@@ -65,7 +70,8 @@ fn kernel_edit(op: Option<&Op>, change: KernelEdit) -> Option<Worded> {
             let remark = if has_bounds { "  // in place of any __launch_bounds__: nvcc refuses both" } else { "" };
             (
                 format!(
-                    "cap the registers of {name} at {regs}, on every GPU that it is built for{instances}; the compiler may spill"
+                    "cap the registers of {name} at {regs}, on every GPU that it is built for{instances}; the \
+                     compiler may spill registers"
                 ),
                 Some(format!("__global__ void __maxnreg__({regs}) {template}(...){remark}")),
             )
@@ -77,7 +83,7 @@ fn kernel_edit(op: Option<&Op>, change: KernelEdit) -> Option<Worded> {
 
 fn program_edit(program: &Program, edit: &ProgramEdit) -> Worded {
     let name_of =
-        |entry: Option<usize>, all: &'static str| entry.map_or(all, |entry| &first_of(program, entry).entry_name);
+        |entry: Option<usize>, all: &str| entry.map_or(all.into(), |entry| code(&first_of(program, entry).entry_name));
     let is_captured = program.ops.iter().all(|op| matches!(op.submission, Submission::Graph { .. }));
     let launch = if is_captured { "capture" } else { "launch" };
     match edit {
@@ -87,9 +93,11 @@ fn program_edit(program: &Program, edit: &ProgramEdit) -> Worded {
         ProgramEdit::BreadthFirst => {
             (format!("{launch} breadth first: the first kernel of every stream, then the second of each"), None)
         }
-        ProgramEdit::DepthFirst => (format!("{launch} depth first: all of one stream's work, then the next's"), None),
+        ProgramEdit::DepthFirst => {
+            (format!("{launch} depth first: all of one stream's work, then all of the next stream's"), None)
+        }
         ProgramEdit::LaunchBefore { launch: moved, before } => {
-            (format!("{launch} {} before {}", program.ops[*moved].name, program.ops[*before].name), None)
+            (format!("{launch} {} before {}", code(&program.ops[*moved].name), code(&program.ops[*before].name)), None)
         }
         ProgramEdit::Priority { launch, priority } => {
             let stream = &program.streams[program.ops[*launch].stream];
@@ -98,30 +106,38 @@ fn program_edit(program: &Program, edit: &ProgramEdit) -> Worded {
             let call = format!("cudaStreamCreateWithPriority(&stream, {flags}, {priority});");
             let is_node = matches!(program.ops[*launch].submission, Submission::Graph { .. });
             let instantiation = if is_node { NODE_PRIORITIES } else { "" };
-            (format!("give stream {} priority {priority}", stream.id), Some(call + instantiation))
+            (
+                format!("set the priority of stream {} to {priority} (a lower number runs first)", code(&stream.id)),
+                Some(call + instantiation),
+            )
         }
         ProgramEdit::NonBlocking => non_blocking(),
         ProgramEdit::Pinned { entry } => (
             format!(
-                "use pinned memory for {}, and leave it alone until the copy has ended",
+                "use pinned memory for {}, and do not touch the host buffer until the copy has ended",
                 name_of(*entry, "every pageable copy")
             ),
             Some("cudaMallocHost(&host, bytes);  // in PyTorch: pin_memory=True, non_blocking=True".into()),
         ),
-        ProgramEdit::NoWait { entry } => {
-            (format!("drop {}, if the host needs no result by then", name_of(*entry, "the host's waits")), None)
-        }
+        ProgramEdit::NoWait { entry } => (
+            format!(
+                "remove {}, if the host needs no result at that point",
+                name_of(*entry, "the host's synchronizations")
+            ),
+            None,
+        ),
         ProgramEdit::Mps => (
             "start MPS before the processes, so that their kernels can run side by side".into(),
             Some("nvidia-cuda-mps-control -d".into()),
         ),
-        ProgramEdit::EagerLoading => {
-            ("load every module at the start".into(), Some("export CUDA_MODULE_LOADING=EAGER".into()))
-        }
+        ProgramEdit::EagerLoading => (
+            "turn off lazy loading, so that all kernels are loaded when the program starts".into(),
+            Some("export CUDA_MODULE_LOADING=EAGER".into()),
+        ),
         ProgramEdit::Split(sizes) => {
             let is_mps = program.partitions.iter().any(|it| matches!(it.asked, PartitionSize::Percent(_)));
             let amount = |size: u32| if is_mps { format!("{size}%") } else { count(size, "SM") };
-            let parts = sizes.iter().map(|(name, &size)| format!("{name} {}", amount(size)));
+            let parts = sizes.iter().map(|(name, &size)| format!("{} to {}", amount(size), code(name)));
             (format!("give {}", list(parts, "and")), None)
         }
     }

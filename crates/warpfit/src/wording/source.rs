@@ -35,14 +35,16 @@ pub(crate) fn launch_note(place: &SourceLine, site: &Figures, given: &Launch) ->
     match (used.is_empty(), open.is_empty()) {
         (true, true) => None,
         (false, true) => Some(format!("The launch is the one at {place}: {used_list}.")),
-        (true, false) => Some(format!("Not known of the launch at {place}: {open_list}.")),
-        (false, false) => Some(format!("The launch is the one at {place}: {used_list}. Not known: {open_list}.")),
+        (true, false) => Some(format!("The launch at {place} has no constant for {open_list}.")),
+        (false, false) => {
+            Some(format!("The launch is the one at {place}: {used_list}. The source has no constant for {open_list}."))
+        }
     }
 }
 
 /// What [`launch_note`] says, in words that many launches share.
-pub(crate) const BRIEF_LAUNCH_NOTE: &str =
-    "Each launch is taken from the source, as far as its figures are constants. A grid that is no constant fits.";
+pub(crate) const BRIEF_LAUNCH_NOTE: &str = "Launch sizes are read from the source where they are constants. A grid \
+                                            that is computed at run time is assumed to be within the GPU's limits.";
 
 fn shape(dims: crate::units::Dim3, noun: &str) -> String {
     if dims.volume() == u64::from(dims.x) { count(dims.x, noun) } else { format!("{dims} {noun}s") }
@@ -83,5 +85,5 @@ pub(crate) fn spills(own: u32, of_callees: u32) -> String {
     }
 }
 
-pub(crate) const FROM_PTX: &str =
-    "The PTX was assembled again; nvcc reads a cap too, so a build from source may differ.";
+pub(crate) const FROM_PTX: &str = "These figures come from assembling the PTX again. A register cap also changes \
+                                   the PTX that nvcc writes, so a build from source may differ.";

@@ -111,7 +111,7 @@ fn doubt(unknown: Unknown) -> String {
 fn condition(unknown: Unknown) -> String {
     match unknown {
         Unknown::Registers { most: Some(most) } => format!("a thread has at most {most} registers"),
-        Unknown::Registers { most: None } => "the registers allow".to_owned(),
+        Unknown::Registers { most: None } => "each thread uses few enough registers".to_owned(),
         Unknown::SharedMemory => "the shared memory fits".to_owned(),
         Unknown::Block { most } => format!("a block has at most {}", count(most, "thread")),
         Unknown::LaunchAttributes => "the launch attributes, which could not be read, allow it".to_owned(),
@@ -123,8 +123,8 @@ fn condition(unknown: Unknown) -> String {
         Unknown::DynamicSmem => "the dynamic shared memory that the launch asks for fits".to_owned(),
         Unknown::Barriers => "a block uses one barrier".to_owned(),
         Unknown::Stack | Unknown::DeviceMemory => "the stacks fit in device memory".to_owned(),
-        Unknown::LaunchBounds => "launch bounds allow (a log hides them)".to_owned(),
-        Unknown::Linking => "what linking adds still fits".to_owned(),
+        Unknown::LaunchBounds => "the launch bounds allow this block (a build log does not show them)".to_owned(),
+        Unknown::Linking => "the kernel still fits after device linking".to_owned(),
         Unknown::Target => "it is compiled for sm_30 or later".to_owned(),
         Unknown::Ptx => "the build holds PTX".to_owned(),
         Unknown::Driver { oldest: Some(oldest), newest: Some(newest) } if oldest < newest => {
@@ -137,7 +137,7 @@ fn condition(unknown: Unknown) -> String {
         Unknown::Toolkit => "its toolkit is not too new for the driver".to_owned(),
         Unknown::FreeMemory { bytes } => format!("{} of device memory are free for its stacks", rounded_size(bytes)),
         Unknown::SmCount => "the GPU has enough SMs".to_owned(),
-        Unknown::SmGroups => "the card's groups of SMs allow".to_owned(),
+        Unknown::SmGroups => "the card's groups of SMs (GPCs) are large enough".to_owned(),
     }
 }
 

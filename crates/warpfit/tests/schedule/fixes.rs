@@ -22,7 +22,7 @@ fn proves(kernels: Value, kind: &str, phrase: &str, us: f64, by_hand: impl FnOnc
 #[test]
 fn a_carveout_hint() {
     let kernels = json!([{"name": "a", "grid": 132, "block": 128}, {"grid": 132, "block": 128, "dynamic_smem": "48K"}]);
-    proves(kernels, "carveout", "set the shared memory carve-out of a to 85%", 1000.0, |it| {
+    proves(kernels, "carveout", "set the shared memory carve-out of `a` to 85%", 1000.0, |it| {
         it["kernels"][0]["carveout"] = json!(85)
     });
 }
@@ -38,18 +38,18 @@ fn more_connections_or_breadth_first() {
 fn another_order_or_a_priority() {
     let (bulk, long) = (json!({"grid": 1000, "block": 1024}), json!({"name": "long", "block": 1024, "block_us": 3000}));
     let kernels = json!([bulk, long]);
-    proves(kernels.clone(), "order", "launch long before k1", 4000.0, |it| {
+    proves(kernels.clone(), "order", "launch `long` before `k1`", 4000.0, |it| {
         it["kernels"].as_array_mut().unwrap().swap(0, 1)
     });
-    proves(kernels, "priority", "stream 2 priority -1", 4000.0, |it| it["kernels"][1]["priority"] = json!(-1));
+    proves(kernels, "priority", "priority of stream `2` to -1", 4000.0, |it| it["kernels"][1]["priority"] = json!(-1));
 }
 
 #[test]
 fn no_order_is_offered_that_breaks_a_dependency() {
     let kernels = json!([{"grid": 1000, "block": 1024}, {"name": "input"}, {"block_us": 3000, "after": "input"}]);
     let fixes = run_with("h100", &json!({"kernels": completed(kernels)}), |_| {}).fixes;
-    assert!(fixes.iter().any(|fix| fix.description == "launch input before k1"));
-    assert!(fixes.iter().all(|fix| !fix.description.contains("launch k3")));
+    assert!(fixes.iter().any(|fix| fix.description == "launch `input` before `k1`"));
+    assert!(fixes.iter().all(|fix| !fix.description.contains("launch `k3`")));
 }
 
 #[test]
@@ -87,14 +87,14 @@ fn what_overlap_offers_lets_the_kernels_share() {
         // 32 warps of 48 registers leave a quarter of the file.
         (
             ["block=1024,regs=64", "block=256,regs=64"],
-            "registers of k1 at 48",
+            "registers of `k1` at 48",
             ["block=1024,regs=48", "block=256,regs=64"],
         ),
         // The 108 blocks of 512 threads need the room of 54 blocks of 1,024, out of 216.
-        (["block=1024,grid=5000", "block=512"], "k1 with 162 blocks", ["block=1024,grid=162", "block=512"]),
+        (["block=1024,grid=5000", "block=512"], "`k1` with 162 blocks", ["block=1024,grid=162", "block=512"]),
         (
             ["block=1024,regs=64", "block=1024,regs=64"],
-            "k2 with 54 blocks",
+            "`k2` with 54 blocks",
             ["block=1024,regs=64,grid=54", "block=1024,regs=64,grid=54"],
         ),
     ] {

@@ -30,7 +30,7 @@ fn a_faster_kernel_is_advice_only_where_the_gpu_is_the_limit() {
     assert_eq!((levers(&busy), levers(&idle)), (vec![Lever::LaunchShape], vec![Lever::Graphs]));
     // On four times the SMs, the kernel, which is the whole step, could lose three quarters of its time.
     assert_near(busy.advice[0].gain.high_us, 75.0, 0.001);
-    assert!(first_line(&idle).contains("idle 90%"));
+    assert!(first_line(&idle).contains("idle for 90%"));
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_librarys_kernel_gets_its_callers_levers_and_no_edit() {
     assert!(launches("mine", near_a_step, 10).advice[0].fixes[0].code.as_ref().unwrap().contains("__launch_bounds__"));
     assert!(launches(cudnn, near_a_step, 10).findings.is_empty());
     let fix = &launches(cudnn, [33, 256, 32, 0], 10).advice[0].fixes[0];
-    assert!(fix.description.contains("4 times the batch") && fix.code.is_none(), "{fix:?}");
+    assert!(fix.description.contains("larger batch (4 times the size") && fix.code.is_none(), "{fix:?}");
 }
 
 #[test]
@@ -82,9 +82,13 @@ fn communication_that_a_slow_host_masks_is_in_the_first_line_and_comes_after_the
         launch(["gemm", "ncclKernel_AllReduce"][n as usize % 2], 7, n + 1, n * 300, [10, 110].map(|us| us + n * 300))
     };
     let trace = read(on_h100((0..21).flat_map(one)));
-    assert!(first_line(&trace).contains("idle 67% of it and only communicating for 17%"), "{}", first_line(&trace));
+    assert!(
+        first_line(&trace).contains("idle for 67% of that time and runs only communication for 17%"),
+        "{}",
+        first_line(&trace)
+    );
     let [graphs] = trace.advice.as_slice() else { panic!("{:?}", trace.advice) };
-    assert!(graphs.fixes[1].description.contains("collectives: that would win up to 1"), "{graphs:?}");
+    assert!(graphs.fixes[1].description.contains("collectives with computation to save up to 1"), "{graphs:?}");
 }
 
 #[test]

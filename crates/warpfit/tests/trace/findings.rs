@@ -18,7 +18,7 @@ fn a_grid_smaller_than_the_gpu() {
     // Of the blocks that divide the 6,144 threads, those of 64 are the smallest that still have an SM each.
     assert_mentions(&only_fix([24, 256, 32, 0], "small_grid"), "description", "96 blocks of 64 threads");
     // A kernel with shared memory keeps its block, so its author has to divide the work.
-    assert_mentions(&only_fix([24, 256, 32, 1024], "small_grid"), "description", "132 blocks reach every SM");
+    assert_mentions(&only_fix([24, 256, 32, 1024], "small_grid"), "description", "132 blocks would reach every SM");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn occupancy_and_waves_equal_nsights_in_every_form() {
             );
             assert!(launch["start_us"].is_null());
         }
-        assert_mentions(&answer, "notes", "equal Nsight Compute's for all 125 launches");
+        assert_mentions(&answer, "notes", "match Nsight Compute's for all 125 launches");
         assert_eq!(answer["unread"], json!([]));
     }
 }
@@ -219,7 +219,7 @@ fn a_summary_stands_for_its_launches() {
         text.replace("byte/block     0.00     0.00     0.00\n    Static", "byte/block 0.00 40960.00 99.50\nStatic"),
     );
     assert_eq!(varying["launches"][0]["dynamic_smem"], 40_960);
-    assert!(varying.to_string().contains("the largest were taken"));
+    assert!(varying.to_string().contains("uses the largest figures"));
 }
 
 #[test]
@@ -255,5 +255,5 @@ fn a_finding_of_nsight_compute_is_passed_on_and_a_name_from_an_unnamed_namespace
          {start},\"SourceCounters\",\"\",\"\",\"\",\"UncoalescedGlobalAccess\",\"OPT\",\"Accesses are uncoalesced.\",\"global\",\"74\"\n"
     );
     let text = read(details).render(Format::Text);
-    assert!(text.starts_with("Nsight Compute estimates that 74% of the time of map_kernel"), "{text}");
+    assert!(text.starts_with("Nsight Compute estimates that 74% of the time of `map_kernel"), "{text}");
 }

@@ -36,8 +36,8 @@ fn every_launch_is_read_and_none_gets_zero_blocks() {
 
 #[test]
 fn the_time_that_pytorch_shows_as_empty_is_named() {
-    assert_mentions(&answer(packed(STREAMS)), "notes", "which have 44% of the kernel time");
-    assert_mentions(&answer(fixture("transformer.pt.trace.json")), "notes", "which have 37% of the kernel time");
+    assert_mentions(&answer(packed(STREAMS)), "notes", "take 44% of the kernel time");
+    assert_mentions(&answer(fixture("transformer.pt.trace.json")), "notes", "take 37% of the kernel time");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn what_is_not_recorded_is_null() {
 fn a_launch_that_cannot_have_run_is_reported_and_not_given_zero() {
     let answer = answer(on_h100([kernel("k", [1, 1024, 255, 0], 7, 1, [0, 1])]));
     assert!(answer["launches"][0]["blocks_per_sm"].is_null());
-    assert_mentions(&answer, "unread", "cannot have run");
+    assert_mentions(&answer, "unread", "are impossible on H100");
 }
 
 #[test]

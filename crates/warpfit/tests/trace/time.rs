@@ -97,7 +97,7 @@ fn work_that_was_launched_before_the_profile_began_is_in_no_step() {
     let trace = trace_with(text, |options| options.what_if = vec!["faster=k:0.5".parse().unwrap()]).unwrap();
     assert_eq!(trace.profiles[0].steps.iter().map(|step| step.time.wall_us).collect::<Vec<_>>(), [1000.0, 1000.0]);
     assert_near(trace.what_if[0].step_us, 1500.0, 0.01);
-    assert!(trace.advice[0].message.contains("layout take 50%"), "{:?}", trace.advice);
+    assert!(trace.advice[0].message.contains("NHWC take 50%"), "{:?}", trace.advice);
 }
 
 #[test]
@@ -112,5 +112,5 @@ fn a_gap_outside_any_operator_is_put_down_to_pythons_function_on_that_thread() {
     let work = [launch("k", 7, 1, 0, [10, 110]), launch("k", 7, 2, 5000, [5010, 5110])];
     let trace = read(on_h100(host.into_iter().chain(work.into_iter().flatten())));
     assert_eq!(trace.idle[0].operator.as_deref(), Some("data.py(4): decode"));
-    assert!(trace.advice[0].message.ends_with("in data.py(4): decode"), "{:?}", trace.advice);
+    assert!(trace.advice[0].message.contains("in `data.py(4): decode` without"), "{:?}", trace.advice);
 }

@@ -73,7 +73,7 @@ fn the_ninth_stream_of_a_depth_first_launch_waits_for_a_queue() {
 fn a_softmax_waits_for_the_last_wave_of_a_gemm() {
     let answer = answer(packed(STREAMS));
     // The program made one of its three streams urgent; PyTorch numbered it 14.
-    assert_mentions(&answer, "assumptions", "stream 14, which overtook others");
+    assert_mentions(&answer, "assumptions", "Stream 14 is assumed to have a high priority");
     let softmaxes =
         rows(&answer, "launches").iter().filter(|launch| launch["name"].to_string().contains("SoftMaxForward"));
     for softmax in softmaxes {

@@ -70,7 +70,7 @@ fn hold_back(
     }
     if !pending.is_empty() && compiler.toolkits().ptxas(None).is_none() {
         pending.clear();
-        return Some(format!("{HOW_TO_GET_IT} ptxas, which tells the registers of PTX"));
+        return Some(format!("{HOW_TO_GET_IT} ptxas, with which warpfit can count the registers of PTX kernels"));
     }
     None
 }

@@ -109,7 +109,10 @@ impl Recipe {
         let from_database = self.database.iter().map(|path| format!("the flags in {}", from_here(path)));
         let own = (!given.is_empty()).then(|| abridged(given.clone()).join(" "));
         let flags = match from_database.chain(own).collect::<Vec<_>>() {
-            none if none.is_empty() => "no flags from a build, whose figures may differ".to_owned(),
+            none if none.is_empty() => {
+                "no flags from a build, so your own build may use other amounts of registers and shared memory"
+                    .to_owned()
+            }
             some => list(some, "and"),
         };
         let mut notes = vec![format!("the source is compiled by {compilers} with {flags}")];

@@ -42,6 +42,9 @@ pub struct LaunchEffect {
     /// The attribute in `code`.
     #[serde(skip)]
     pub(crate) cap: Option<Cap>,
+    /// The blocks of the grid after the change, and the GPU's SMs.
+    #[serde(skip)]
+    pub(crate) grid_and_sms: Option<(u64, u32)>,
     /// The first of `remaining` in a few words.
     #[serde(skip)]
     pub(crate) next_fault: Option<String>,
@@ -64,6 +67,7 @@ impl Proposal<'_> {
             next_fault: remaining.first().map(|&rule| faults::summary(after, rule)),
             remaining: remaining.into_iter().map(Rule::code).collect(),
             cap: self.cap(),
+            grid_and_sms: after.launch.grid.map(|grid| grid.volume()).zip(after.device.sms),
             ..LaunchEffect::default()
         };
         Fix {

@@ -58,7 +58,7 @@ fn shared_memory(context: &Context, required: u32, limit: u32) -> Explained {
             ));
         }
         None if !with_limit.is_empty() => {
-            findings.push(format!("That limit is the one of compute capability {}.", list(&with_limit, "or")))
+            findings.push(format!("The limit in the error matches compute capability {}.", list(&with_limit, "or")))
         }
         _ => {}
     }
@@ -66,8 +66,16 @@ fn shared_memory(context: &Context, required: u32, limit: u32) -> Explained {
     let gpu = has_limit.or(with_limit.first().map(ToString::to_string)).unwrap_or_else(|| context.gpu_handle());
     Explained {
         code: "triton_shared_memory",
-        means: format!("A block of this Triton kernel needs {} of shared memory, and the GPU has {}: cut {}.", count(required, "byte"), number(limit), cut(required, limit)),
-        does_not_mean: "It is a hard limit on the chip, with the opt-in already made. Free device memory, a smaller batch and driver settings change nothing.".into(),
+        means: format!(
+            "A block of this Triton kernel needs {} of shared memory, and the GPU has {}: cut {}.",
+            count(required, "byte"),
+            number(limit),
+            cut(required, limit)
+        ),
+        does_not_mean:
+            "This is a hard limit of the GPU, and Triton has already opted in to the most shared memory. Free \
+             device memory, a smaller batch and driver settings change nothing."
+                .into(),
         findings,
         cut_bytes: Some(required - limit),
         fits_on: Some(fits_on(required).into_iter().map(Device::handle).collect()),

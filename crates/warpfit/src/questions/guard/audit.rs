@@ -189,11 +189,11 @@ impl Hearing<'_> {
         let (terms, arch) = (self.terms, &case.device.arch);
         let (blocks, threads, share) = (case.blocks(), count(case.threads(), "thread"), case.occupancy().fraction());
         if let Some(least) = terms.min_blocks_per_sm.or(terms.block.map(|_| 1)).filter(|&least| blocks < least) {
-            let message = format!("{} per SM at {threads}, under {least}", count(blocks, "block"));
+            let message = format!("{} per SM at {threads}, under the minimum of {least}", count(blocks, "block"));
             self.breach("min_blocks_per_sm", message, restoring(case, least));
         }
         if let Some(least) = terms.min_occupancy.filter(|&least| share < least) {
-            let message = format!("{} occupancy at {threads}, under {}", percent(share), percent(least));
+            let message = format!("{} occupancy at {threads}, under the minimum of {}", percent(share), percent(least));
             self.breach("min_occupancy", message, reaching_occupancy(case, least, terms.block.is_some()));
         }
         let largest = max_block_threads(arch, &case.kernel);

@@ -48,7 +48,7 @@ impl Build {
         }
         all.unread_launches = sites.unread.iter().map(ToString::to_string).collect();
         let of_libraries = format!(
-            "{} of libraries such as CUB left out: the library picks their launches.",
+            "Not checked: {} from libraries such as CUB, which choose their own launch sizes.",
             count(left_out, "kernel")
         );
         for check in &mut all.results {

@@ -141,23 +141,29 @@ impl Build {
         launch: &Launch,
         options: &SweepOptions,
     ) -> Result<Ladder> {
-        let first = gpus.first().ok_or_else(|| Error::input("a ladder needs a GPU"))?;
+        let first = gpus.first().ok_or_else(|| Error::input("comparing register caps needs a GPU"))?;
         if overrides.regs.is_some() {
             return Err(Error::input(format!(
-                "the compiler decides the registers of a ladder; drop {}",
+                "when register caps are compared, the compiler decides the registers; drop {}",
                 option("regs")
             )));
         }
         let kernel = self.inventory.pick_for_sweep(first)?;
         if distinct(self.inventory.kernels_on(first).into_iter().map(|kernel| &kernel.symbol)).len() > 1 {
-            return Err(Error::input(format!("a ladder takes one kernel; pick it with {}", option("kernel"))));
+            return Err(Error::input(format!(
+                "comparing register caps takes one kernel; pick it with {}",
+                option("kernel")
+            )));
         }
         let mut stated = self.only_launch(Some(kernel), launch)?;
         stated.launch.block = stated.launch.block.or(kernel.resources.launch_bounds.map(Into::into));
         let mut sweep = self.inventory.sweep(first, overrides, &stated.launch, options)?;
         if stated.launch.block.or(kernel.resources.required_block).is_none() {
             let threads = count(sweep.block_threads, "thread");
-            stated.notes.push(format!("Blocks of {threads}, the best size, as none was given ({}).", option("block")));
+            stated.notes.push(format!(
+                "No block size was given ({}), so the figures are for the best size, {threads}.",
+                option("block")
+            ));
         }
         sweep.assumed.note_first(stated.notes);
         sweep.assumed.note((!self.is_from_source(kernel)).then(|| FROM_PTX.to_owned()));

@@ -86,8 +86,8 @@ impl Export {
     /// How closely the simulation follows the profile, in a sentence.
     pub fn summary(&self) -> String {
         format!(
-            "Unchanged, it simulates as {} for a recorded {}; {} of {} start within 1% of that of when they did, and \
-             none is over {} off.",
+            "The exported workload takes {} in the simulation, and took {} in the profile. {} of {} start at their \
+             recorded time, to within 1% of the total time. No kernel starts more than {} early or late.",
             duration(self.simulated_us),
             duration(self.recorded_us),
             number(self.close_kernels),
@@ -99,7 +99,9 @@ impl Export {
     fn own_notes(&self, source: &str) -> Vec<String> {
         let mut notes = vec![
             format!("This is {source}. {}", self.summary()),
-            "No profile has block times: each is estimated from its kernel's duration, waves and neighbours.".into(),
+            "Profiles do not record how long one block runs. Each `block_us` is estimated from the kernel's \
+             duration, its waves and the kernels that ran at the same time."
+                .into(),
             "The host makes its calls as slowly as it did under the profiler.".into(),
         ];
         if self.inferred_edges > 0 {

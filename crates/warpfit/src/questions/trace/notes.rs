@@ -6,7 +6,7 @@ use crate::advice::ProfileAssumption;
 use crate::data::profile::Profiler;
 use crate::timeline::{Group, Groups};
 use crate::wording::profile::counted;
-use crate::words::percent;
+use crate::words::{code, percent};
 
 pub(super) fn launches<'a>(groups: impl IntoIterator<Item = &'a Group>) -> String {
     counted(groups.into_iter().map(|group| group.launches).sum())
@@ -44,10 +44,10 @@ pub(super) fn impossible(groups: &Groups) -> Option<String> {
     let refused: Vec<&Group> = groups.iter().filter(|group| group.recorded.is_none() && has_figures(group)).collect();
     let first = refused.first()?;
     Some(format!(
-        "{} cannot have run on {} as recorded, and got no occupancy; the first is {}",
+        "the recorded figures of {} are impossible on {}, so no occupancy is shown for them; the first is {}",
         launches(refused.iter().copied()),
         first.device.short_name(),
-        first.facts.short_name
+        code(&first.facts.short_name)
     ))
 }
 
@@ -59,8 +59,8 @@ pub(super) fn comparisons(groups: &Groups, scale: Scale) -> Vec<String> {
     };
     if groups.iter().any(|group| is_zeroed(&group)) {
         notes.push(format!(
-            "PyTorch's profiler reports 0% occupancy for kernels that use more than 48 KiB of shared memory, which have \
-             {} of the kernel time here. warpfit's figures for them are correct.",
+            "PyTorch's profiler reports 0% occupancy for kernels that use more than 48 KiB of shared memory. Such \
+             kernels take {} of the kernel time here, and warpfit shows their correct occupancy.",
             percent(scale.total_share(groups.iter().filter(is_zeroed)))
         ));
     }
@@ -70,18 +70,21 @@ pub(super) fn comparisons(groups: &Groups, scale: Scale) -> Vec<String> {
     if !same.is_empty() {
         let all = if other.is_empty() { "all " } else { "" };
         let same = launches(same.iter().map(|(group, _)| *group));
-        notes.push(format!("Occupancy and waves equal Nsight Compute's for {all}{same}."));
+        notes.push(format!("warpfit's occupancy and wave counts match Nsight Compute's for {all}{same}."));
     }
     if let Some((first, _)) = other.first() {
-        let name = &first.facts.short_name;
+        let name = code(&first.facts.short_name);
         let launches = launches(other.iter().map(|(group, _)| *group));
-        notes.push(format!("They differ from Nsight Compute's for {launches}, such as {name}: {}.", difference(first)));
+        notes.push(format!(
+            "warpfit's occupancy or wave counts differ from Nsight Compute's for {launches}, such as {name}: {}.",
+            difference(first)
+        ));
     }
     let stranding: Vec<&Group> = groups.iter().filter(|group| group.facts.cluster_waves > group.facts.waves).collect();
     if !stranding.is_empty() {
         notes.push(format!(
-            "The clusters of {} cannot use every SM, so they take more waves than Nsight Compute's count, which is the \
-             one shown; cluster_waves has the true number.",
+            "In {}, thread block clusters cannot use every SM, so the real number of waves is higher than the usual \
+             formula gives. The JSON has the real number as `cluster_waves`.",
             launches(stranding)
         ));
     }
@@ -107,6 +110,6 @@ fn difference(group: &Group) -> &'static str {
     } else if same_occupancy {
         "Nsight Compute counted another number of SMs"
     } else {
-        "the profile does not show why; a size may have been rounded across a step"
+        "the profile does not show why, but it may have rounded a shared memory size"
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn check(files: &[Signature], sources: &[Source]) -> Result<()> {
             first.kernels == file.kernels && steps.is_none_or(|ratio| (ratio - 1.0).abs() <= ALIKE || ratio.is_nan());
         if !is_rank && !is_alike {
             let error = Error::input(format!(
-                "{} and {} are of different runs, so their mean tells nothing",
+                "{} and {} are profiles of different runs, so warpfit does not average them",
                 one.file, other.file
             ));
             return Err(error.help(format!("give one at a time, or compare them with {}", command("diff"))));

@@ -100,7 +100,8 @@ pub(super) fn read(text: &str, whole: bool) -> Result<Option<Profile>> {
     }
     let Reader { mut collector, resolution, has_rounded_smem, .. } = reader;
     if has_rounded_smem {
-        let note = "`nsys stats` rounds shared memory to 1,000 bytes, and the roundest size that fits was taken.";
+        let note =
+            "`nsys stats` rounds shared memory sizes to the nearest 1,000 bytes, so warpfit guessed the exact sizes.";
         collector.assumptions.push(note.into());
     }
     if let Some(first) = strays.first() {
@@ -113,7 +114,8 @@ pub(super) fn read(text: &str, whole: bool) -> Result<Option<Profile>> {
     }
     if resolution > 1e3 {
         collector.assumptions.push(format!(
-            "nvprof rounded start times to {}, so shorter gaps and overlaps are not certain: its --csv keeps them.",
+            "nvprof rounded start times to {}, so shorter gaps and overlaps are not certain. For exact times, run \
+             nvprof with --csv.",
             duration(resolution / 1e3)
         ));
     }

@@ -75,7 +75,7 @@ fn report(document: &Document, setting: Setting) -> Markup {
         matches!((a, b), (Block::Chart(_), Block::Chart(_)) | (Block::Bars(_), Block::Stacks(_)))
     };
     let blocks = document.clone().in_detail().blocks;
-    let verdict = printable(&document.verdict);
+    let verdict = prose(&document.verdict);
     html! {
         div.wf-verdict data-tone=[tone(document.tone)] {
             @if setting == Setting::OwnPage { h1 { (verdict) } } @else { h2 { (verdict) } }
@@ -115,14 +115,14 @@ fn block(block: &Block, setting: Setting) -> Markup {
 fn item(item: &Item) -> Markup {
     html! {
         div.wf-item data-tone=[tone(item.tone)] {
-            p { b.wf-tag { (printable(&item.label)) } " " (printable(&item.text)) }
-            @for detail in &item.details { p.wf-detail { (printable(detail)) } }
+            p { b.wf-tag { (printable(&item.label)) } " " (prose(&item.text)) }
+            @for detail in &item.details { p.wf-detail { (prose(detail)) } }
             @if let Some([from, to]) = item.place_us {
                 button.wf-place type="button" data-from=(from) data-to=(to) { "Show it in the timeline" }
             }
             @for help in &item.helps {
                 div.wf-help data-edits=[edits(help)] {
-                    p { (printable(&help.text)) }
+                    p { (prose(&help.text)) }
                     @if let Some(code) = &help.code {
                         (preformatted(code))
                     }
@@ -140,16 +140,23 @@ fn preformatted(code: &str) -> Markup {
     html! { pre tabindex="0" { code { (code.lines().map(printable).collect::<Vec<_>>().join("\n")) } } }
 }
 
-/// Sets `warpfit simulate` and the like as code. Backticks around anything else may be part of a name, and stay.
+/// Sets commands, keys and plain names as code. Backticks around anything else may be part of a name, and stay.
 fn prose(text: &str) -> Markup {
     let text = printable(text);
     let parts: Vec<&str> = text.split('`').collect();
-    let is_words =
-        |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || " -_.=".contains(c));
-    if parts.len().is_multiple_of(2) || !parts.iter().skip(1).step_by(2).all(is_words) {
+    let is_plain =
+        |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || " -_.,:=#*…<>[]".contains(c));
+    if parts.len().is_multiple_of(2) {
         return html! { (text) };
     }
-    html! { @for pair in parts.chunks(2) { (pair[0]) @if let Some(code) = pair.get(1) { code { (code) } } } }
+    html! {
+        @for pair in parts.chunks(2) {
+            (pair[0])
+            @if let Some(quoted) = pair.get(1) {
+                @if is_plain(quoted) { code { (quoted) } } @else { "`" (quoted) "`" }
+            }
+        }
+    }
 }
 
 fn tone(tone: Tone) -> Option<&'static str> {

@@ -152,6 +152,7 @@ fn a_column_of_percentages_gets_bars_and_an_unknown_gets_none() {
 #[test]
 fn only_backticks_around_plain_words_become_code() {
     assert_eq!(prose("see `warpfit device`.").into_string(), "see <code>warpfit device</code>.");
+    assert_eq!(prose("`k<8>[0]` waits").into_string(), "<code>k&lt;8&gt;[0]</code> waits");
     for name in ["a`b", "``", "`f(x)`"] {
         assert_eq!(prose(name).into_string(), name);
     }

@@ -12,7 +12,7 @@ use crate::report::document::{Block, Document, Help, Item, Table, Tone};
 use crate::report::{Outcome, View};
 use crate::sorting::Sorting;
 use crate::wording::unknown::proviso;
-use crate::words::{count, distinct, known, list, number, shorten};
+use crate::words::{code, count, distinct, known, list, number, shorten};
 
 /// A comment on a pull request should fit on a screen or two.
 const MOST_ROWS: usize = 30;
@@ -50,13 +50,13 @@ fn push_table(document: &mut Document, mut table: Table, most: usize) {
         document.push(Block::Table(table));
     }
     if hidden > 0 {
-        document.note(format!("{} in {} and {}.", count(hidden, "more row"), option("json"), option("csv")));
+        document.note(format!("{} and {} list {}.", option("json"), option("csv"), count(hidden, "more row")));
     }
 }
 
 fn push_fixes<'a>(document: &mut Document, fixes: impl Iterator<Item = (&'a str, String, &'a [Fix])>) {
     for (name, place, fixes) in fixes.filter(|(.., fixes)| !fixes.is_empty()).take(MOST_FIXES) {
-        let item = Item::new(Tone::Warning, "fix", format!("to bring back the figures of {} on {place}", label(name)));
+        let item = Item::new(Tone::Warning, "fix", format!("for {} on {place}", code(label(name))));
         document.push(Block::Item(Item { helps: fixes.iter().map(help).collect(), ..item }));
     }
 }
@@ -93,7 +93,10 @@ fn push_new_needs(document: &mut Document, rows: &[&Changed]) {
         let text = on_gpus(alike.iter().filter_map(|row| row.gpu.as_ref())) + message;
         let accept = |branch| {
             let flag = option_set("driver", branch);
-            Help::new(format!("build as before, or, once every machine has that driver, say so with {flag}"), None)
+            Help::new(
+                format!("build as before. Or, once every machine has the newer driver, accept the change with {flag}"),
+                None,
+            )
         };
         let helps = Vec::from_iter(change.new.map(accept));
         document.push(Block::Item(Item { helps, ..Item::new(Tone::Bad, label, text) }));
@@ -109,7 +112,8 @@ fn push_machine_breaches(document: &mut Document, breaches: &[&Breach]) {
     for message in distinct(breaches.iter().map(|breach| &breach.message)) {
         let alike: Vec<_> = breaches.iter().filter(|breach| breach.message == *message).collect();
         let text = on_gpus(alike.iter().filter_map(|breach| breach.gpu.as_ref())) + message;
-        let names = some_names(distinct(alike.iter().map(|breach| &breach.name)).into_iter().map(|name| label(name)));
+        let names =
+            some_names(distinct(alike.iter().map(|breach| &breach.name)).into_iter().map(|name| code(label(name))));
         let details = vec![format!("this keeps {names} from loading")];
         document.push(Block::Item(Item { details, ..Item::new(Tone::Bad, alike[0].limit, text) }));
     }
@@ -273,8 +277,8 @@ impl View for Audit {
             self.breaches.iter().map(|row| (&*row.name, place(row.gpu.as_ref(), row.arch), row.fixes.as_slice())),
         );
         if !self.unguarded.is_empty() {
-            let names = some_names(self.unguarded.iter().map(|name| label(name)));
-            document.note(format!("No limit applies to {names}."));
+            let names = some_names(self.unguarded.iter().map(|name| code(label(name))));
+            document.note(format!("The budget file sets no limit for {names}."));
         }
         document.assumed(&self.assumed);
         document

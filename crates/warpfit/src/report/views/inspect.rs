@@ -147,7 +147,7 @@ impl Inspection {
             Concern::CannotLaunch => "fails to launch",
             Concern::Spills => "is known to spill",
             Concern::LowOccupancy => "has low occupancy",
-            Concern::NearStep => "is near a step in occupancy",
+            Concern::NearStep => "would gain occupancy by using 1 or 2 fewer registers",
         };
         match self.kernels.len() {
             0 if !self.overview.only.is_empty() => {
@@ -173,7 +173,7 @@ impl Inspection {
         }
         let tegra =
             self.overview.reach.tegra.iter().map(|(&loads, all)| format!("{} {}", label(loads), list(all, "and")));
-        facts.push(("Tegra apart", tegra.collect::<Vec<_>>().join("; ")));
+        facts.push(("Tegra (Jetson)", tegra.collect::<Vec<_>>().join("; ")));
         facts
             .into_iter()
             .filter(|(_, value)| !value.is_empty())
@@ -192,14 +192,16 @@ impl Inspection {
                 Concern::Spills if self.kernels().any(|kernel| kernel.spill_stores.is_some()) => "with spills",
                 Concern::Spills => "with a stack, for spills or local arrays",
                 Concern::LowOccupancy => "at 25% occupancy or less, whatever the block",
-                Concern::NearStep => "within 2 registers of more resident warps",
+                Concern::NearStep => "that would gain occupancy with 1 or 2 fewer registers",
             };
             counts
                 .extend((total > 0).then(|| (option_set("only", concern.flag()), format!("{} {what}", number(total)))));
         }
         if rows.is_empty() {
-            document
-                .text("None is known to spill, to have a low best occupancy, or to be a register or two from more.");
+            document.text(
+                "No kernel is known to spill registers, to have low occupancy at every block size, or to gain \
+                     occupancy from 1 or 2 fewer registers.",
+            );
         } else {
             document.push(Block::Table(self.table(&rows)));
         }
@@ -248,15 +250,15 @@ impl Inspection {
         [
             (
                 any(|row| row.potential.best_occupancy.is_some() && row.kernel.dynamic_smem.is_none()),
-                "`best` is the occupancy at the best block size, with no dynamic shared memory",
+                "the column `best` is the occupancy at the best block size, with no dynamic shared memory",
             ),
             (
                 any(|row| row.kernel.arch.is_some_and(|target| target.ptx) && row.kernel.resources.regs.is_none()),
-                "PTX has no registers until the driver compiles it",
+                "PTX has no register count until the driver compiles it",
             ),
             (
                 any(|row| row.kernel.caveats.contains(&Caveat::Unlinked)),
-                "figures with ≥ grow by whatever the device linker adds; the linked file has the final ones",
+                "figures marked ≥ can grow in device linking, so inspect the linked file for the final figures",
             ),
             (
                 any(|row| row.kernel.arch.is_none()) && self.gpu.is_none(),

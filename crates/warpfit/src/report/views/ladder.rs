@@ -65,19 +65,25 @@ impl Ladder {
 
     fn verdict(&self, as_built: &Rung) -> String {
         let gpu = &as_built.short_gpu;
-        let Some(best) = self.best(as_built) else { return format!("On {gpu} it spills at every step.") };
+        let Some(best) = self.best(as_built) else {
+            return format!("On {gpu}, the kernel spills registers under every register cap.");
+        };
         let blocks = format!("{} per SM", count(best.blocks_per_sm.unwrap_or(0), "block"));
         let Some(cap) = best.max_regs else {
             let next = self.rungs(as_built).find(|rung| rung.blocks_per_sm > best.blocks_per_sm);
             let why = match next.and_then(|next| next.spill_stores.zip(next.callee_spill_stores)) {
-                Some((own, of_callees)) => format!("the next step {}", spills(own, of_callees)),
-                None => "no cap gives more".to_owned(),
+                Some((own, of_callees)) => {
+                    format!("with the register cap that fits more blocks, it {}", spills(own, of_callees))
+                }
+                None => "no register cap fits more blocks".to_owned(),
             };
-            return format!("On {gpu}, leave it at {blocks}: {why}.");
+            return format!("On {gpu}, leave the kernel at {blocks}: {why}.");
         };
         let before = match (as_built.blocks_per_sm, as_built.spill_stores) {
-            (Some(blocks), Some(bytes @ 1..)) => format!(", from {blocks} that spill {}", count(bytes, "byte")),
-            (Some(blocks), _) => format!(", from {blocks}"),
+            (Some(blocks), Some(bytes @ 1..)) => {
+                format!(", where the kernel now gets {blocks} and spills {}", count(bytes, "byte"))
+            }
+            (Some(blocks), _) => format!(", where the kernel now gets {blocks}"),
             (None, _) => String::new(),
         };
         format!("On {gpu}, a cap of {cap} registers gives {blocks} without spills{before}.")
@@ -124,14 +130,14 @@ impl Ladder {
             Some(_) => "put this in place of the kernel's launch bounds",
             None => "put this before the kernel's name",
         }];
-        notes.extend(is_for_all.then_some("it binds every target that the source is built for"));
+        notes.extend(is_for_all.then_some("the cap applies to every target that the source is built for"));
         let is_bounds = matches!(first, Cap::Bounds { .. });
         notes.extend(self.kernel.subject(None).is_instance.then(|| other_instances(is_bounds).trim_end_matches('.')));
-        notes.extend(matches!(first, Cap::Registers(_)).then_some("it needs CUDA 12.4"));
+        notes.extend(matches!(first, Cap::Registers(_)).then_some("__maxnreg__ needs CUDA 12.4 or later"));
         let narrows = matches!(first, Cap::Bounds { threads, .. } if threads < own.launch_bounds.unwrap_or(1024));
         notes.extend(narrows.then_some("a larger block will not launch"));
         let text = notes[1..].iter().fold(format!("{}.", notes[0]), |text, note| format!("{text} {}", sentence(note)));
-        let item = Item::new(Tone::Plain, "worth a try", "more resident warps are not always faster, so measure");
+        let item = Item::new(Tone::Plain, "worth a try", "higher occupancy is not always faster, so time the kernel");
         Some(Item { helps: vec![Help::new(text, Some(code))], ..item })
     }
 }

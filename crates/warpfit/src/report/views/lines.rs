@@ -78,7 +78,7 @@ impl Inspection {
             document.text(format!("Not counted: {kernels} whose stack is reached through pointers only, as with -G."));
         }
         if !self.local_memory_users().is_empty() {
-            document.note("Each instruction for a spill or a local array counts once, however often it runs.");
+            document.note("The counts are of load and store instructions in the code, not of how often they run.");
         }
     }
 

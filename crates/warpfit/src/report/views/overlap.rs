@@ -8,7 +8,7 @@ use crate::questions::overlap::{Overlap, Payoff, SharingKernel};
 use crate::report::document::{Block, Document, Help, Item, Table, Tone};
 use crate::report::{Outcome, View};
 use crate::wording::unknown::proviso;
-use crate::words::{count, duration, list, number, percent, size};
+use crate::words::{code, count, duration, list, number, percent, size};
 
 impl View for Overlap {
     const NAME: &'static str = "overlap";
@@ -19,7 +19,7 @@ impl View for Overlap {
             "kernel",
             ">blocks",
             ">running at once",
-            ">per SM alone",
+            ">fit per SM alone",
             ">sets shared memory to",
             ">can join an SM set to",
         ]);
@@ -29,24 +29,28 @@ impl View for Overlap {
                 [kernel.name.to_string()].into_iter().chain(counts).chain([size(kernel.smem_config), range(kernel)]);
             table.row(if kernel.resident_blocks == 0 { Tone::Bad } else { Tone::Plain }, cells);
         }
-        document.push(Block::Table(table));
         let held = self.kernels.iter().enumerate().filter_map(|(index, kernel)| {
             let left = count(kernel.grid_blocks - kernel.resident_blocks, "block");
-            Some(format!("{left} of {} must wait: {}.", kernel.name, explain(kernel.wait.as_ref()?, index)))
+            let cause = explain(kernel.wait.as_ref()?, index, &kernel.name, Some(kernel.smem_config));
+            Some(format!("{left} of {} must wait, because {cause}.", code(&kernel.name)))
         });
         document.list("Why", held);
+        document.push(Block::Table(table));
         if let Some(payoff) = &self.payoff {
-            document.heading("Does it pay?");
+            document.heading("Is running them together faster?");
             document.text(judge(payoff));
         }
         if !self.fixes.is_empty() {
-            document.heading("Any one of these lets them share");
+            document.heading("Any one of these changes lets the kernels run together");
         }
         for fix in &self.fixes {
             let each = self.kernels.iter().zip(&fix.resident_blocks);
-            let shares = list(each.map(|(kernel, &blocks)| format!("{} of {}", number(blocks), kernel.name)), "and");
+            let shares = list(
+                each.map(|(kernel, &blocks)| format!("{} of {}", count(blocks, "block"), code(&kernel.name))),
+                "and",
+            );
             let help = Help::new(fix.description.clone(), fix.code.clone());
-            document.push(Block::Item(Item { helps: vec![help], ..Item::new(Tone::Good, "resident blocks", shares) }));
+            document.push(Block::Item(Item { helps: vec![help], ..Item::new(Tone::Good, "running at once", shares) }));
         }
         document.assumed(&self.assumed);
         document
@@ -70,25 +74,27 @@ impl View for Overlap {
 
 fn verdict(answer: &Overlap) -> Document {
     let (gpu, grids) = (&answer.short_name, assumed_grids(answer));
-    let shut_out = answer.kernels.iter().enumerate().find(|(_, kernel)| kernel.resident_blocks == 0);
-    if let Some((index, kernel)) = shut_out {
-        let cause = kernel.wait.as_ref().map(|wait| format!(", because {}", explain(wait, index))).unwrap_or_default();
+    if let Some(kernel) = answer.kernels.iter().find(|kernel| kernel.resident_blocks == 0) {
+        let earlier = if let [first, _] = &answer.kernels[..] { code(&first.name) } else { "an earlier kernel".into() };
         return Document::new(
             Tone::Bad,
-            format!("No: {} cannot start on {gpu} until a block ends{cause}.{grids}", kernel.name),
+            format!("No: {} cannot start on {gpu} until blocks of {earlier} end{grids}.", code(&kernel.name)),
         );
     }
     let proviso = proviso(&answer.conditions);
     match answer.kernels.iter().find(|kernel| kernel.resident_blocks < kernel.grid_blocks) {
-        None => Document::new(
-            Tone::Good,
-            format!("Yes: they share {gpu}, with all their blocks resident at once{proviso}.{grids}"),
-        ),
+        None => {
+            Document::new(Tone::Good, format!("Yes: all blocks of these kernels run at once on {gpu}{proviso}{grids}."))
+        }
         Some(kernel) => {
             let (some, all) = (number(kernel.resident_blocks), count(kernel.grid_blocks, "block"));
             Document::new(
                 Tone::Warning,
-                format!("Yes, in part: they share {gpu}, with {some} of the {all} of {}{proviso}.{grids}", kernel.name),
+                format!(
+                    "Yes, in part: the kernels run together on {gpu}, but with only {some} of the {all} of {} at \
+                     once{proviso}{grids}.",
+                    code(&kernel.name)
+                ),
             )
         }
     }
@@ -101,13 +107,17 @@ fn assumed_grids(answer: &Overlap) -> String {
         _ => None,
     });
     let Some(names) = gridless else { return String::new() };
-    let who = if names.len() == answer.kernels.len() { "each kernel".to_owned() } else { list(names, "and") };
-    format!(" No `grid` was given, so this assumes {} blocks for {who}: one for each SM.", number(answer.sms))
+    let who = if names.len() == answer.kernels.len() {
+        "each kernel".to_owned()
+    } else {
+        list(names.iter().map(code), "and")
+    };
+    format!(", assuming a grid of {} blocks (one per SM) for {who}", number(answer.sms))
 }
 
 fn judge(payoff: &Payoff) -> String {
     let (together, apart) = (duration(payoff.together_us), duration(payoff.apart_us));
-    let times = format!("they take about {together} together, and {apart} one after the other");
+    let times = format!("the kernels take about {together} together, and {apart} one after the other");
     match payoff.gain_us.map(|gain| percent(gain / payoff.apart_us)) {
         _ if !payoff.pays => format!("Not reliably: {times}."),
         [least, most] if least == most => format!("Yes, by {most}: {times}."),

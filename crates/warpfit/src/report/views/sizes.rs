@@ -42,8 +42,8 @@ impl Sizes {
         }
         document.push(self.table("kernel", self.by_template(), most, ("other device code", device)));
         document.note(
-            "Sizes are as stored, so compressed where the code is. A kernel's is its share of the images that hold it, \
-             over all targets and template instances.",
+            "Sizes are as stored in the file, so compressed code counts at its compressed size. A kernel's size is \
+             its share of each cubin or PTX that holds it, summed over all targets and template instances.",
         );
         document
     }

@@ -157,8 +157,11 @@ impl Sweep {
                 .map(|(grid, best)| format!("{} of {}", count(grid, "block"), count(best, "thread"))),
         );
         let attribute = !self.launch.non_portable_cluster && self.case().largest_cluster() > self.max_cluster;
-        let more =
-            if attribute { format!("; {} may allow more", option("non_portable_cluster")) } else { String::new() };
+        let more = if attribute {
+            format!("; {} may allow a larger cluster", option("non_portable_cluster"))
+        } else {
+            String::new()
+        };
         fact("largest cluster", (self.max_cluster > 0).then(|| format!("{}{more}", count(self.max_cluster, "block"))));
         facts
     }
@@ -177,7 +180,8 @@ impl Sweep {
         add(document, Block::Table(table));
         if self.device.arch.smem_reserved_per_block > 0 {
             let caution = "These sizes leave room for the shared memory that the driver reserves. \
-                           cudaOccupancyAvailableDynamicSMemPerBlock in CUDA 13.0 leaves no such room, so its answer can cost a block.";
+                           cudaOccupancyAvailableDynamicSMemPerBlock in CUDA 13.0 leaves no such room, so with its \
+                           answer an SM may hold one block fewer.";
             add(document, Block::Text(Tone::Muted, caution.into()));
         }
     }

@@ -73,7 +73,7 @@ fn broken(context: &Context, fault: &Fault, answer: &Check) -> Explained {
         findings.push(where_it_fits(bytes));
     }
     if context.gpu().is_none() {
-        findings.push(format!("The text names no GPU, so the limits are those of {}.", answer.gpu));
+        findings.push(format!("The error text names no GPU, so warpfit uses the limits of {}.", answer.gpu));
     }
     Explained {
         code: fault.code.key(),

@@ -36,8 +36,8 @@ pub(super) fn kernel_threads(draft: &mut Draft) -> Option<()> {
     };
     draft.explained.command = format!("warpfit check {flags} --regs {most}");
     draft.say(format!(
-        "On {on} that limit is the one of {least} to {most} registers a thread, unless launch bounds set it. Use at \
-         most {limit} threads, or cap the registers at {cap}."
+        "On {on}, that limit means that each thread uses {least} to {most} registers, unless launch bounds set the \
+         limit. Use at most {limit} threads, or cap the registers at {cap}."
     ))
 }
 

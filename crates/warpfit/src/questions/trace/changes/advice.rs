@@ -11,14 +11,12 @@ use crate::questions::trace::findings::Finding;
 use crate::sorting::Sorting;
 use crate::timeline::waits::WaitReason;
 use crate::timeline::{Gain, Node, NodeId, Ns, Operator, Pause, Stretch, Trait};
-use crate::words::percent;
+use crate::words::{distinct, percent};
 
 /// A change that cannot win this share of a step is not advice.
 const WORTHWHILE: f64 = 0.01;
 /// Of the places where the host pauses for one reason, the longest so many are tried.
 const MOST_PLACES: usize = 3;
-/// A longer name of a place is shortened in a sentence.
-pub(super) const NAME_COLUMNS: usize = 80;
 
 /// The kinds of change that [`Advice`] recommends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,6 +59,10 @@ pub enum Lever {
 }
 
 impl Lever {
+    fn changes_only_the_host(self) -> bool {
+        matches!(self, Self::Graphs | Self::HostWait | Self::HostWork | Self::Allocation | Self::LazyLoading)
+    }
+
     /// Capturing a graph and compiling a model cost more than they win in one run.
     fn pays_only_when_repeated(self) -> bool {
         matches!(self, Self::Graphs | Self::Fusion)
@@ -90,6 +92,9 @@ pub struct Advice {
     /// What it is called in a list, and what the change is called in the first line.
     #[serde(skip)]
     pub(crate) names: [&'static str; 2],
+    /// Whether it only speeds the host up and yet wins more than the GPU's idle time, by letting streams overlap.
+    #[serde(skip)]
+    pub(crate) needs_overlap: bool,
     /// Its longest case, on the clock of the recorded picture.
     #[serde(skip)]
     pub(crate) place_us: Option<[f64; 2]>,
@@ -148,6 +153,7 @@ pub(in crate::questions::trace) fn advise(
         None => Some(subject.predict(&change.edit(subject).ok()?, false).ok()?.gain()),
     };
     let mut advice = Vec::new();
+    let has_streams = distinct(subject.timeline.nodes.iter().map(|node| node.operation.stream)).len() > 1;
     // Whoever picks a window may have picked one step.
     let repeats = !subject.timeline.steps.is_empty() || subject.options.window.is_some();
     let advisors = KINDS.iter().flat_map(|kind| &kind.advisor);
@@ -155,7 +161,20 @@ pub(in crate::questions::trace) fn advise(
         for Suggestion { change, message, fixes, operator, place } in suggest(subject) {
             let Some(gain) = gain_of(&change) else { continue };
             let (what_if, place_us) = (Some(change), subject.in_picture(place));
-            advice.push(Advice { lever, gain, message, fixes, operator, what_if, finding: None, names, place_us });
+            let beyond_idle_us = gain.high_us - subject.replayed.step.idle_us;
+            let needs_overlap = has_streams && lever.changes_only_the_host() && subject.is_worthwhile(beyond_idle_us);
+            advice.push(Advice {
+                lever,
+                gain,
+                message,
+                fixes,
+                operator,
+                what_if,
+                finding: None,
+                names,
+                needs_overlap,
+                place_us,
+            });
         }
     }
     advice.extend(launch_shape::advise(subject, findings));

@@ -6,7 +6,7 @@ use crate::timeline::Trait;
 pub(super) const KIND: Kind = Kind {
     form: "align",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Alignment, names: ["alignment", "padding"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Alignment, names: ["alignment", "padding the matrices"], suggest }),
 };
 
 /// On an H200, a GEMM of 8,192 x 768 x 50,257 became 7 times as fast when it was padded.
@@ -18,7 +18,7 @@ fn edit(subject: &Subject<'_>) -> Edited {
 }
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
-    let what = "GEMMs with sizes that are not aligned".into();
-    let how = "pad each size of the matrices to a multiple of 8, or better of 64";
+    let what = "GEMMs whose matrix sizes are not aligned".into();
+    let how = "pad each matrix dimension to a multiple of 8, or better, to a multiple of 64";
     subject.about_kernels(|node| node.is(Trait::Unaligned), subject.suggest(KIND.change(""), what, how, ["", ""]))
 }

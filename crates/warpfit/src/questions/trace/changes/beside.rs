@@ -55,7 +55,9 @@ pub(in crate::questions::trace) fn predict_beside(
         before_us,
         unprofiled: Comparison { before_us, step_us },
         gain: Gain::between(before_us - step_us, before_us - step_us),
-        notes: vec![format!("Both steps are graphs, with no profiler. Alone they take {first} and {second}.")],
+        notes: vec![format!(
+            "Both steps are simulated as CUDA graphs, with no profiler. Run alone, the steps take {first} and {second}."
+        )],
         pictures: pictures.into(),
     })
 }

@@ -6,7 +6,7 @@ use crate::timeline::Trait;
 pub(super) const KIND: Kind = Kind {
     form: "channels-last",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Layout, names: ["layout", "channels last"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Layout, names: ["layout", "using the channels-last layout"], suggest }),
 };
 
 fn edit(subject: &Subject<'_>) -> Edited {
@@ -14,7 +14,10 @@ fn edit(subject: &Subject<'_>) -> Edited {
 }
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
-    let (what, how) = ("cuDNN's changes of layout", "keep the tensors in NHWC, which the convolutions want");
+    let (what, how) = (
+        "cuDNN's conversions between NCHW and NHWC",
+        "keep the tensors in NHWC (channels last), which the convolutions use",
+    );
     let code = ["model = model.to(memory_format=torch.channels_last)  # and the input likewise", ""];
     subject
         .about_kernels(|node| node.is(Trait::ChangesLayout), subject.suggest(KIND.change(""), what.into(), how, code))

@@ -10,7 +10,7 @@ use crate::words::{count, distinct, number};
 pub(super) const KIND: Kind = Kind {
     form: "connections=N",
     parse: |queues| with(queues.parse().ok()?, edit),
-    advisor: Some(Advisor { lever: Lever::Connections, names: ["queues", "more queues"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Connections, names: ["queues", "using more hardware queues"], suggest }),
 };
 
 /// Waits are explained with the default number of queues, so with another number their reason stays unknown.
@@ -30,7 +30,7 @@ fn edit(subject: &Subject<'_>, queues: u32) -> Result<Edited> {
         )));
     }
     let (streams, unhindered) = (Some(StreamChange::Connections(queues)), waiting_for_queues(subject));
-    let note = format!("The profile is taken to have had {}.", count(timeline.connections(), "queue"));
+    let note = format!("The profile is assumed to have had {}.", count(timeline.connections(), "hardware queue"));
     Ok(Edited::new(Scenario { streams, unhindered, ..timeline.unchanged() }, note))
 }
 
@@ -46,7 +46,7 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     vec![subject.suggest(
         KIND.change(most),
         message,
-        "ask for more queues, or launch breadth first",
+        "ask for more hardware queues, or launch the first kernel of every stream before the second of any",
         [&setting; 2].map(String::as_str),
     )]
 }

@@ -3,7 +3,7 @@
 use super::{Edited, Kind, Subject, with};
 use crate::error::{Error, Result};
 use crate::timeline::Node;
-use crate::words::{count, distinct};
+use crate::words::{code, count, distinct};
 
 pub(super) const KIND: Kind = Kind {
     form: "faster=KERNEL:FACTOR",
@@ -30,8 +30,10 @@ fn edit(subject: &Subject<'_>, (part, factor): (&str, f64)) -> Result<Edited> {
     let found = timeline.nodes.iter().filter(|node| is_named(node)).filter_map(|node| node.group);
     let note = match distinct(found.map(|group| &group.facts.short_name)).as_slice() {
         [] => return Err(Error::input(format!("no kernel or operator has `{part}` in its name"))),
-        [only] => format!("This is {only}."),
-        [first, rest @ ..] => format!("These are {first} and {}.", count(rest.len(), "other kernel")),
+        [only] => format!("The change applies to {}.", code(only)),
+        [first, rest @ ..] => {
+            format!("The change applies to {} and {}.", code(first), count(rest.len(), "other kernel"))
+        }
     };
     Ok(Edited::new(timeline.shortened(factor.recip(), is_named), note))
 }

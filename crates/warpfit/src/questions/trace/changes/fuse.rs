@@ -8,7 +8,7 @@ use crate::timeline::{Node, Nodes, Trait};
 pub(super) const KIND: Kind = Kind {
     form: "fuse",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Fusion, names: ["fusion", "fusing them"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Fusion, names: ["fusion", "fusing the elementwise kernels"], suggest }),
 };
 
 /// A test for the kernels of a chain other than its longest.
@@ -33,8 +33,10 @@ fn edit(subject: &Subject<'_>) -> Edited {
 }
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
-    let (what, how) =
-        ("elementwise kernels that could join a neighbour", "fuse them, so that each tensor is read once");
+    let (what, how) = (
+        "elementwise kernels that could be fused with an adjacent kernel",
+        "fuse these kernels, so that each tensor is read once",
+    );
     let suggestion = subject.suggest(KIND.change(""), what.into(), how, ["model = torch.compile(model)", ""]);
     subject.about_kernels(is_absorbed(&subject.timeline.nodes), suggestion)
 }

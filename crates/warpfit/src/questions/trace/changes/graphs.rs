@@ -21,22 +21,27 @@ const CUDA: &str = "cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
 
 pub(super) fn whole(subject: &Subject<'_>) -> Edited {
     let scenario = Scenario { launching: Launching::AsGraphs, ..subject.timeline.without_pauses(|_| true) };
-    let mut edited =
-        Edited::new(scenario, "The graph runs with no profiler, and the kernels take as long as they did.");
+    let mut edited = Edited::new(
+        scenario,
+        "The graph is simulated without profiler overhead, and each kernel keeps its recorded duration.",
+    );
     let pauses = &subject.timeline.pauses;
     if pauses.iter().any(no_wait::is_avoidable) {
-        let note = "The host waits for the GPU within a step. A graph cannot hold that, so it has to go first.";
+        let note = "The host synchronizes with the GPU within a step. A graph cannot capture a synchronization, so \
+                    remove it first.";
         edited.notes.push(note.into());
     }
     if pauses.iter().any(|pause| pause.kind == PauseKind::Busy) {
-        edited.notes.push("The host's other work, such as loading data, is taken to be out of the step.".into());
+        edited
+            .notes
+            .push("The host's other work, such as loading data, is assumed to be moved out of the step.".into());
     }
     edited
 }
 
 fn partial(subject: &Subject<'_>) -> Edited {
     let scenario = subject.timeline.without_pauses(|pause| pause.kind == PauseKind::QueueFull);
-    let note = "The host's waits and other work stay. The launches between two of them become one graph.";
+    let note = "The host's synchronizations and other work stay. Each unbroken run of launches becomes one graph.";
     Edited::new(Scenario { launching: Launching::AsGraphs, ..scenario }, note)
 }
 
@@ -68,9 +73,9 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let how = match timeline.run.profile.profiler {
         Profiler::Jax => "put the whole step into one jax.jit, which XLA launches as a graph",
         _ if timeline.has_tiny_steps => {
-            "capture many steps as one CUDA graph; their shapes and addresses must stay the same"
+            "capture many steps as one CUDA graph, if their data sizes and memory addresses stay the same"
         }
-        _ => "capture the step as a CUDA graph; its shapes and addresses must stay the same",
+        _ => "capture the step as a CUDA graph, if its data sizes and memory addresses are the same in every step",
     };
     let mut suggestion = subject.suggest(kind.change(""), message, how, [PYTORCH, CUDA]);
     suggestion.fixes.extend(hide_communication::after(subject, whole(subject).scenario));

@@ -7,7 +7,11 @@ use crate::words::{duration, percent};
 pub(super) const KIND: Kind = Kind {
     form: "hide-communication",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Communication, names: ["communication", "hiding it"], suggest }),
+    advisor: Some(Advisor {
+        lever: Lever::Communication,
+        names: ["communication", "overlapping communication with computation"],
+        suggest,
+    }),
 };
 
 const CODE: [&str; 2] = ["work = dist.all_reduce(tensor, async_op=True)  # later: work.wait()", ""];
@@ -19,9 +23,10 @@ fn edit(subject: &Subject<'_>) -> Edited {
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let Time { communication_us: us, hidden_communication_us: hidden_us, .. } = subject.replayed.step;
     let exposed = percent(us / (us + hidden_us));
-    let message = format!("{} of communication, {exposed} of it, overlaps with no computation", duration(us));
-    let how = "start collectives earlier and wait for them later, or send less. Their time includes waiting for the \
-               slowest rank, which is the one with the least of it";
+    let message =
+        format!("{} of communication ({exposed} of all communication) runs while no kernel computes", duration(us));
+    let how = "start collectives earlier and wait for them later, or send less data. A collective's time includes \
+         waiting for the slowest rank, so the slowest rank shows the least communication time";
     Vec::from_iter(subject.is_worthwhile(us).then(|| subject.suggest(KIND.change(""), message, how, CODE)))
 }
 
@@ -33,7 +38,9 @@ pub(super) fn after(subject: &Subject<'_>, faster_host: Scenario) -> Option<Reme
     let step_us = |scenario: &Scenario| subject.trials.replay(scenario).steps[0].step_us;
     let then_us = step_us(&faster_host) - step_us(&Scenario { durations: hidden.durations, ..faster_host });
     let then_us = Some(then_us.min(exposed_us)).filter(|&us| subject.is_worthwhile(us) && us > 2.0 * now_us)?;
-    let how =
-        format!("once the host keeps up, overlap the collectives: that would win up to {} more", duration(then_us));
+    let how = format!(
+        "once the host launches fast enough, overlap the collectives with computation to save up to {} more",
+        duration(then_us)
+    );
     subject.suggest(KIND.change(""), String::new(), &how, CODE).fixes.pop()
 }

@@ -4,6 +4,7 @@ use super::{Advice, Lever, Reach, Remedy, Subject};
 use crate::questions::trace::findings::Finding;
 use crate::sorting::Sorting;
 use crate::timeline::{Gain, Groups, Node};
+use crate::words::code;
 
 /// The findings with the most time to save are replayed. For the others that time is the bound.
 const MOST_REPLAYED: usize = 16;
@@ -49,11 +50,12 @@ pub(super) fn advise(subject: &Subject<'_>, findings: &[Finding]) -> Vec<Advice>
             place_us: subject.in_picture(own.map(|node| node.ran).max_by_key(|ran| ran.length())),
             lever: Lever::LaunchShape,
             gain: finding.gain.filter(|_| finding.replayed)?,
-            message: format!("in {}, {}", group.facts.short_name, finding.message),
+            message: format!("in {}, {}", code(&group.facts.short_name), finding.message),
             fixes: fixes.collect(),
             operator: group.operator.clone(),
             what_if: None,
             finding: Some(index),
+            needs_overlap: false,
             names: [finding.code.label(), finding.code.change()],
         })
     };

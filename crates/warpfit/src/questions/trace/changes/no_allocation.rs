@@ -8,11 +8,11 @@ use crate::words::duration;
 pub(super) const KIND: Kind = Kind {
     form: "no-allocation",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Allocation, names: ["allocation", "doing that before the step"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Allocation, names: ["allocation", "allocating before the step"], suggest }),
 };
 
-const HOW: &str =
-    "a first step also starts CUDA's libraries, so profile after a warm-up. If this recurs, keep the memory";
+const HOW: &str = "profile after a warm-up, because the first step also initializes CUDA's libraries. If later \
+                   steps allocate too, keep the memory and reuse it";
 const PYTORCH: &str = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True  # and no empty_cache()";
 
 fn edit(subject: &Subject<'_>) -> Edited {
@@ -22,8 +22,9 @@ fn edit(subject: &Subject<'_>) -> Edited {
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let suggestion = |Place { longest, us, .. }| {
-        let (time, call) = (duration(us), longest.name());
-        let message = format!("allocating and freeing memory holds the host for {time}, longest at {call}");
+        let (time, call) = (duration(us), longest.in_words());
+        let message =
+            format!("allocating and freeing memory blocks the host for {time}, and the longest call is {call}");
         subject
             .suggest(KIND.change(""), message, HOW, [PYTORCH, "cudaMallocAsync(&pointer, bytes, stream);"])
             .at(longest.lasted)

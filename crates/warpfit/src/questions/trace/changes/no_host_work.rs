@@ -1,16 +1,16 @@
 //! What the host does for a millisecond or more between two launches is taken out of the step.
 
-use super::advice::{NAME_COLUMNS, Place};
+use super::advice::Place;
 use super::{Advisor, Edited, Kind, Lever, Subject, Suggestion, with};
 use crate::data::profile::Profiler;
 use crate::error::{Error, Result};
 use crate::timeline::{Pause, PauseKind};
-use crate::words::{duration, shorten};
+use crate::words::duration;
 
 pub(super) const KIND: Kind = Kind {
     form: "no-host-work[=OPERATOR]",
     parse: |name| with(name, edit),
-    advisor: Some(Advisor { lever: Lever::HostWork, names: ["host work", "moving that out of the step"], suggest }),
+    advisor: Some(Advisor { lever: Lever::HostWork, names: ["host work", "removing that delay"], suggest }),
 };
 
 fn edit(subject: &Subject<'_>, name: &str) -> Result<Edited> {
@@ -30,28 +30,36 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     };
     let suggestion = |Place { name, longest, us, .. }| {
         let (how, code) = match longest.operator {
-            None => ("name the program's parts to see which it is", [marking, "nvtxRangePushA(\"part\");"]),
+            None => (
+                "mark the parts of the program with named ranges, to see which part takes this time",
+                [marking, "nvtxRangePushA(\"part\");"],
+            ),
             Some(name) if name.contains("DataLoader") => {
                 ("load batches ahead, in other processes", ["DataLoader(data, num_workers=8, pin_memory=True)", ""])
             }
             Some(name) if name.starts_with("Optimizer.step") => (
-                "use the fused optimizer, which does less on the host",
+                "use the fused optimizer, which does less work on the host",
                 ["torch.optim.AdamW(parameters, fused=True)  # Adam and SGD have it too", ""],
             ),
             Some(name) if name.contains("jax.Array") || name.starts_with("D2H") => {
                 ("keep results on the GPU, and fetch them only every so many steps", ["", ""])
             }
             Some(name) if name.contains("::") => (
-                "an operator's first call tunes and compiles, so profile after a warm-up. If this recurs, a CUDA graph \
-                 skips it, unless the operator computes on the CPU",
+                "profile after a warm-up, because an operator's first call tunes and compiles kernels. If later \
+                 calls are slow too, a CUDA graph removes this host time, unless the operator computes on the CPU",
                 ["", ""],
             ),
-            Some(_) => ("do that work ahead or on another thread, or launch the GPU's work before it", ["", ""]),
+            Some(_) => ("do this host work in advance or on another thread, or launch the GPU's work first", ["", ""]),
         };
-        let place = longest.operator.map(|name| format!("in {}", shorten(name, NAME_COLUMNS)));
-        let place = place.as_deref().unwrap_or("outside any operator");
+        let place = longest.operator.map(|_| format!("in {}", longest.in_words()));
+        let place = place.as_deref().unwrap_or("outside any operator or named range");
         subject
-            .suggest(KIND.change(name), format!("the host launches nothing for {} {place}", duration(us)), how, code)
+            .suggest(
+                KIND.change(name),
+                format!("the host spends {} {place} without launching GPU work", duration(us)),
+                how,
+                code,
+            )
             .at(longest.lasted)
     };
     subject.places(|pause| (pause.kind == PauseKind::Busy).then(|| pause.name())).into_iter().map(suggestion).collect()

@@ -1,15 +1,15 @@
 //! The host does not wait for the GPU before a step's last launch.
 
-use super::advice::{NAME_COLUMNS, Place};
+use super::advice::Place;
 use super::{Advisor, Edited, Kind, Lever, Subject, Suggestion, with};
 use crate::error::{Error, Result};
 use crate::timeline::Pause;
-use crate::words::{count, distinct, list, shorten};
+use crate::words::{count, distinct, list};
 
 pub(super) const KIND: Kind = Kind {
     form: "no-wait[=CALL_OR_OPERATOR]",
     parse: |name| with(name, edit),
-    advisor: Some(Advisor { lever: Lever::HostWait, names: ["host wait", "not waiting"], suggest }),
+    advisor: Some(Advisor { lever: Lever::HostWait, names: ["host wait", "removing that synchronization"], suggest }),
 };
 
 /// Whether the host waits here for a result, with more of its step still to launch.
@@ -24,7 +24,9 @@ fn edit(subject: &Subject<'_>, name: &str) -> Result<Edited> {
         distinct(subject.timeline.pauses.iter().filter(|pause| test(pause)).map(Pause::name))
     };
     let note = match names(&goes).as_slice() {
-        [] if name.is_empty() => "The host never waits before a step's last launch.".into(),
+        [] if name.is_empty() => {
+            "There is nothing to remove: the host never waits for the GPU before a step's last launch.".into()
+        }
         [] => {
             let help = match names(&is_avoidable).as_slice() {
                 [] => "the host never waits before a step's last launch".to_owned(),
@@ -32,7 +34,7 @@ fn edit(subject: &Subject<'_>, name: &str) -> Result<Edited> {
             };
             return Err(Error::input(format!("no wait within a step is named like `{name}`")).help(help));
         }
-        names => format!("The host is taken not to need the results of {}.", list(names.iter().take(5), "and")),
+        names => format!("The host is assumed not to need the results of {}.", list(names.iter().take(5), "and")),
     };
     Ok(Edited::new(subject.timeline.without_pauses(goes), note))
 }
@@ -47,9 +49,8 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
             _ => ("keep the result on the GPU, and read it after the step's last launch", ""),
         };
         let times = times.map(|times| if times == 1 { "once ".into() } else { count(times, "time") + " " });
-        let (times, place) = (times.unwrap_or_default(), longest.name());
-        let message =
-            format!("the host waits {times}at {}, and the GPU then has nothing to do", shorten(&place, NAME_COLUMNS));
+        let (times, place) = (times.unwrap_or_default(), longest.in_words());
+        let message = format!("the host waits for the GPU {times}at {place}, and the GPU then runs out of work");
         subject.suggest(KIND.change(name), message, how, [pytorch, ""]).at(longest.lasted)
     };
     let places = subject.places(|pause| {

@@ -35,11 +35,11 @@ fn edit(subject: &Subject<'_>) -> Edited {
     let (timeline, device) = (subject.timeline, subject.timeline.run.device);
     let mut scenario = timeline.without_pauses(goes);
     if !timeline.nodes.iter().any(is_pageable) {
-        return Edited::new(scenario, "No copy here is of pageable memory.");
+        return Edited::new(scenario, "No copy in this profile uses pageable memory.");
     }
     let (speed, source) = match timeline.run.operations().iter().filter_map(link_speed).reduce(f64::max) {
         Some(measured) => (measured, "as this profile's pinned copies do"),
-        None => (Bandwidth::of(device).pinned, "as is usual for this generation"),
+        None => (Bandwidth::of(device).pinned, "as is usual for this GPU generation"),
     };
     let shortest = Ns::from(Delays::of(&device.arch).profiled.shortest);
     for (duration, node) in scenario.durations.iter_mut().zip(&timeline.nodes) {
@@ -47,7 +47,7 @@ fn edit(subject: &Subject<'_>) -> Edited {
             *duration = (*duration).min(shortest + Ns((bytes as f64 / speed) as i64));
         }
     }
-    Edited::new(scenario, format!("Pinned copies are taken to run at {speed:.0} GB/s, {source}."))
+    Edited::new(scenario, format!("Pinned copies are assumed to run at {speed:.0} GB/s, {source}."))
 }
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
@@ -58,8 +58,9 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let held: Ns = timeline.pauses.iter().filter(|pause| goes(pause)).map(|pause| pause.lasted.length()).sum();
     let share = subject.share_of_step(subject.trials.per_step(copying.max(held).us()));
     let call = timeline.pauses.iter().find(|it| it.staged().is_some_and(|copy| timeline.nodes[copy].id == longest.id));
-    let place = call.map(|pause| format!(", the longest at {}", pause.name())).unwrap_or_default();
+    let place =
+        call.map(|pause| format!(", and the longest copy blocks the host at {}", pause.in_words())).unwrap_or_default();
     let message = format!("copies of pageable memory take {share} of the time{place}");
-    let how = "keep the host's side in pinned memory";
+    let how = "allocate the host buffers of these copies as pinned memory";
     vec![subject.suggest(KIND.change(""), message, how, [PYTORCH, "cudaMallocHost(&pointer, bytes);"]).at(longest.ran)]
 }

@@ -4,7 +4,7 @@ use super::{Advisor, Edited, Kind, Lever, Subject, Suggestion, plain};
 use crate::data::profile::Operation;
 use crate::hardware::bandwidth::Bandwidth;
 use crate::timeline::{Node, Ns, PauseKind, Stretch};
-use crate::words::{duration, rounded_size};
+use crate::words::{code, duration, rounded_size};
 
 pub(super) const KIND: Kind = Kind {
     form: "prefetch",
@@ -36,7 +36,7 @@ fn edit(subject: &Subject<'_>) -> Edited {
         let in_one_piece = Ns((bytes_during(subject, node.ran) as f64 / bytes_per_ns) as i64);
         *duration = (*duration).min(*duration - timeline.run.migrating_during(node.ran) + in_one_piece);
     }
-    Edited::at_best(scenario, "from a kernel's first page fault to its last, it only waits for pages")
+    Edited::at_best(scenario, "a kernel is assumed to do nothing but wait between its first page fault and its last")
 }
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
@@ -52,8 +52,10 @@ fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let bytes: f64 = stretches.iter().map(|&stretch| bytes_during(subject, stretch) as f64).sum();
     let worst =
         kernels().max_by_key(|node| stalled(node)).filter(|node| stalled(node) > Ns::ZERO).and_then(|node| node.group);
-    let place = worst.map(|group| format!(", longest in {}", group.facts.short_name)).unwrap_or_default();
+    let place = worst
+        .map(|group| format!(", and {} is the kernel that stalls longest", code(&group.facts.short_name)))
+        .unwrap_or_default();
     let (bytes, time) = (rounded_size(subject.trials.per_step(bytes) as u64), duration(subject.trials.per_step(us)));
-    let message = format!("page faults move {bytes} of managed memory over {time}{place}");
+    let message = format!("page faults take {time} to move {bytes} of managed memory{place}");
     vec![subject.suggest(KIND.change(""), message, HOW, [CUDA; 2])]
 }

@@ -7,13 +7,14 @@ use crate::error::Result;
 use crate::program::Reason;
 use crate::timeline::waits::WaitReason;
 use crate::timeline::{Node, Ns, Scenario, StreamChange};
+use crate::words::code;
 
 pub(super) const KIND: Kind = Kind {
     form: "priority=STREAM",
     parse: |stream| with(stream.parse().ok()?, edit),
     advisor: Some(Advisor {
         lever: Lever::Priority,
-        names: ["priority", "a higher priority"],
+        names: ["priority", "a higher stream priority"],
         suggest: |subject| Vec::from_iter(suggest(subject)),
     }),
 };
@@ -46,6 +47,7 @@ fn suggest(subject: &Subject<'_>) -> Option<Suggestion> {
     let priority = |node: &Node<'_>| subject.replayed.priorities.of_work(node.operation);
     let mut others = subject.timeline.kernels().filter(|(_, kernel)| kernel.operation.stream != Some(stream));
     others.find(|(_, other)| priority(other) <= priority(longest))?;
-    let message = format!("in stream {stream}, {} waits behind the kernels of others", longest.group?.facts.short_name);
+    let message =
+        format!("in stream {stream}, {} waits behind kernels of other streams", code(&longest.group?.facts.short_name));
     Some(subject.suggest(KIND.change(stream), message, "give that stream a higher priority", CODE))
 }

@@ -27,7 +27,8 @@ fn edit(subject: &Subject<'_>, (stream, asked): (u64, u32)) -> Result<Edited> {
     }
     let rest = all - sms;
     let note = format!(
-        "Stream {stream} gets {sms} SMs and the others {rest}. Each kernel keeps its grid, which a library might not."
+        "Stream {stream} gets {sms} SMs, and the other streams share {rest}. Each kernel keeps its recorded grid, \
+         though a library might pick another grid for fewer SMs."
     );
     Ok(Edited::new(
         Scenario { streams: Some(StreamChange::Split { stream, sms }), ..subject.timeline.unchanged() },

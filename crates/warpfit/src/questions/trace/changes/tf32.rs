@@ -7,7 +7,7 @@ use crate::timeline::{Node, Trait};
 pub(super) const KIND: Kind = Kind {
     form: "tf32",
     parse: |value| plain(value, edit),
-    advisor: Some(Advisor { lever: Lever::Precision, names: ["precision", "TF32"], suggest }),
+    advisor: Some(Advisor { lever: Lever::Precision, names: ["precision", "using TF32"], suggest }),
 };
 
 /// On an H200, a vision transformer's GEMMs became about twice as fast.
@@ -27,6 +27,6 @@ fn edit(subject: &Subject<'_>) -> Edited {
 
 fn suggest(subject: &Subject<'_>) -> Vec<Suggestion> {
     let what = "FP32 GEMMs that leave the tensor cores unused".into();
-    let how = "allow TF32, if 10 bits of mantissa in the products will do";
+    let how = "allow TF32, if a 10-bit mantissa is precise enough for the inputs of these GEMMs";
     subject.about_kernels(could_use_tf32, subject.suggest(KIND.change(""), what, how, CODE))
 }

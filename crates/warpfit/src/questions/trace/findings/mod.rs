@@ -57,7 +57,7 @@ impl Code {
             Self::TinyBlocks => "using larger blocks",
             Self::NearStep => "making room for more blocks",
             Self::LowCarveout => "raising the carve-out",
-            Self::BlockShape => "using another block",
+            Self::BlockShape => "using another block size",
         }
     }
 }

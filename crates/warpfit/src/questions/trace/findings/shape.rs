@@ -73,14 +73,18 @@ impl<'a> Subject<'a> {
                 let target = if self.grid < self.sms { self.sms } else { self.wave };
                 let times = number(target.div_ceil(self.grid));
                 format!(
-                    "call it on more at once ({times} times the batch may fill the GPU), or run it beside other work"
+                    "give the kernel a larger batch ({times} times the size may fill the GPU), or run other work at \
+                     the same time"
                 )
             }
             Code::TailWave => {
                 let whole = self.grid / self.wave * self.wave;
                 let less = percent(1.0 - whole as f64 / self.grid as f64);
                 let more = percent((whole + self.wave) as f64 / self.grid as f64 - 1.0);
-                format!("change the batch: {less} less saves a wave, and {more} more adds none")
+                format!(
+                    "change the batch size: a batch that is {less} smaller saves a wave of blocks, and a batch that \
+                     is {more} larger needs no extra wave"
+                )
             }
             Code::TinyBlocks | Code::BlockShape | Code::NearStep | Code::LowCarveout => return None,
         };
@@ -120,16 +124,17 @@ impl<'a> Subject<'a> {
         let blocks = count(self.grid, "block");
         let leave = if self.grid == 1 { "leaves" } else { "leave" };
         let message = if idle as f64 > self.sms as f64 * if self.tiled { IDLE_SMS_WHEN_TILED } else { IDLE_SMS } {
-            let leave = if has_company { "and the kernels beside it leave" } else { leave };
-            format!("its {blocks} {leave} {} of {} SMs idle", number(idle), number(self.sms))
+            let leave = if has_company { "and the kernels that run at the same time leave" } else { leave };
+            format!("the grid's {blocks} {leave} {} of {} SMs idle", number(idle), number(self.sms))
         } else if !self.tiled && !has_company && (self.grid as f64) < self.wave as f64 * THIN_WAVE {
-            format!("its {blocks} fill {} of the GPU", percent(self.grid as f64 / self.wave as f64))
+            format!("the grid's {blocks} fill only {} of the GPU", percent(self.grid as f64 / self.wave as f64))
         } else {
             return None;
         };
-        let how = if self.tiled { "use smaller tiles or split K" } else { "divide the work further" };
+        let how = if self.tiled { "use smaller tiles or split K" } else { "split the work into more blocks" };
         let (blocks, effect) = if idle > 0 { (self.sms, "reach every SM") } else { (self.wave, "fill the GPU") };
-        let description = format!("{how} ({} {effect}), or run it beside other work", count(blocks, "block"));
+        let description =
+            format!("{how} ({} would {effect}), or run other work at the same time", count(blocks, "block"));
         Some((message, self.in_words(description)))
     }
 
@@ -139,13 +144,13 @@ impl<'a> Subject<'a> {
             return None;
         }
         let message = format!(
-            "after {} of {}, the last has only {}",
+            "the grid runs as {} of {}, and then a last wave of only {}",
             count(whole, "full wave"),
             count(self.wave, "block"),
             number(rest)
         );
         // Fewer blocks that loop over the same work would only move the last wave into the loop.
-        let how = if self.tiled { "tiles or sizes" } else { "sizes" };
+        let how = if self.tiled { "tiles or problem sizes" } else { "problem sizes" };
         let description = format!(
             "choose {how} that give at most {}, which is {}",
             count(whole * self.wave, "block"),
@@ -172,7 +177,7 @@ impl<'a> Subject<'a> {
         }
         let (before, after) = (self.case.blocks(), proposal.after.blocks());
         Some((
-            format!("it is {} from {after} blocks per SM instead of {before}", list(cuts, "and")),
+            format!("saving {} would fit {after} blocks per SM instead of {before}", list(cuts, "and")),
             self.tried(&proposal),
         ))
     }
@@ -181,7 +186,7 @@ impl<'a> Subject<'a> {
         self.case.launch.carveout?;
         let proposal = more_shared_memory(&self.case)?;
         let message = format!(
-            "its SMs were configured with {} of shared memory, which holds only {}",
+            "each SM was set to {} of shared memory, which holds only {}",
             crate::words::size(self.group.facts.smem_config?),
             count(self.case.blocks(), "block")
         );

@@ -13,7 +13,7 @@ use crate::program::Reason;
 use crate::sorting::Sorting;
 use crate::timeline::waits::{Blame, GpuStates, WaitReason, Waited};
 use crate::timeline::{Group, GroupId, Groups, Ns, OperationId, Run, Stretch, Window};
-use crate::words::size;
+use crate::words::{code, size};
 
 /// Time that one launch waited for one cause.
 #[derive(Clone, Debug, Serialize)]
@@ -131,9 +131,9 @@ fn called(group: &Group, other: Option<&Group>) -> String {
     match (facts.grid.zip(facts.block), other.is_some_and(|other| other.facts.short_name == facts.short_name)) {
         (Some((grid, block)), true) => {
             let smem = facts.smem.filter(|&bytes| bytes > 0).map(|bytes| format!(", {bytes}")).unwrap_or_default();
-            format!("{}<<<{}, {}{smem}>>>", facts.short_name, grid.source(), block.source())
+            code(format!("{}<<<{}, {}{smem}>>>", facts.short_name, grid.source(), block.source()))
         }
-        _ => facts.short_name.to_string(),
+        _ => code(&facts.short_name),
     }
 }
 
@@ -143,35 +143,46 @@ fn describe(blame: Blame, waiter: &Group, behind: Option<&Group>) -> String {
     let cause = match blame.reason {
         _ if blame.blocked_head => {
             format!(
-                "behind {other}, which was itself waiting for room. The GPU hands out one kernel's blocks at a time"
+                "behind {other}, which was itself waiting for room. The GPU starts the blocks of only one kernel at \
+                 a time"
             )
         }
-        Known(Reason::KernelAhead) => format!("behind {other}, which still had blocks to hand out"),
+        Known(Reason::KernelAhead) => format!("behind {other}, whose blocks had not all started yet"),
         Known(Reason::Resource) => {
             let resource = blame.resource.map_or_else(|| "room".into(), |resource| resource.to_string());
-            format!("for {resource} that {other} held")
+            format!("for {resource} that {other} was using")
         }
         Known(Reason::SmemConfig) => {
             let config =
                 |group: Option<&Group>| group.and_then(|group| group.facts.smem_config).map_or("?".into(), size);
             let (set, own) = (config(behind), config(Some(waiter)));
-            format!("though it had room: {other} had set the SMs to {set} of shared memory, and it asks for {own}")
+            format!(
+                "for an SM that is set to {own} of shared memory, because {other} was running with each SM set to \
+                 {set}. An SM changes that setting only when it is idle"
+            )
         }
         Known(Reason::DefaultStream) => {
-            format!("for {other}: the legacy default stream and blocking streams wait for each other")
+            format!("for {other}, because the legacy default stream and blocking streams wait for each other")
         }
-        Known(Reason::Event) => format!("for {other}, through an event"),
-        Known(Reason::GridLimit) => "while the GPU held the most kernels that it can".into(),
-        Known(Reason::Queue) => "while kernels that waited for their own streams blocked all 8 default queues".into(),
-        PerhapsEvent => {
-            "after a cudaStreamWaitEvent, and the profile does not say which stream waited for what. PyTorch \
-                         records that with enable_cuda_sync_events, and nsys with --cuda-event-trace=true"
+        Known(Reason::Event) => format!("for {other}, through a CUDA event"),
+        Known(Reason::GridLimit) => "because the GPU had reached its limit on concurrent kernels".into(),
+        Known(Reason::Queue) => {
+            "because all 8 hardware queues were blocked by kernels that were waiting for earlier work in their own \
+             streams"
                 .into()
         }
-        PerhapsGraph => "inside a CUDA graph, whose edges the profile does not record".into(),
-        Known(Reason::ClusterPlace) => format!("for a group of SMs with room for its clusters, beside {other}"),
+        PerhapsEvent => {
+            "after a cudaStreamWaitEvent, but the profile does not say for which event. To record events, use \
+             enable_cuda_sync_events in PyTorch, or --cuda-event-trace=true in nsys"
+                .into()
+        }
+        PerhapsGraph => "inside a CUDA graph, and the profile does not record the graph's dependencies".into(),
+        Known(Reason::ClusterPlace) => {
+            format!("for a group of SMs (a GPC) with room for a whole cluster, while {other} was running")
+        }
         Known(_) | Unknown => {
-            "though the model finds room for it. A shared hardware queue, another process or the driver may be why"
+            "although the GPU seems to have had room for it. The cause may be a shared hardware queue, another \
+             process or the driver"
                 .into()
         }
     };

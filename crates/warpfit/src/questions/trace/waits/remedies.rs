@@ -9,7 +9,7 @@ use crate::questions::trace::changes::{Remedy, connections_edit, priority_edit, 
 use crate::timeline::waits::{Contender, GpuStates, WaitReason, Waited, holdups, workload};
 use crate::timeline::{Group, Groups};
 use crate::wording::program_edits::{describe, non_blocking};
-use crate::words::{count, distinct};
+use crate::words::{code, count, distinct};
 
 /// The change that the simulator bears out for this wait of a kernel in `stream`, where there is one.
 pub(super) fn find(wait: Waited, stream: Option<u64>, states: &GpuStates, groups: &Groups) -> Option<Remedy> {
@@ -92,14 +92,15 @@ impl Trial<'_> {
 
     fn larger_carveout(&self) -> Option<Remedy> {
         let edits = Some(self.largest_carveouts()).filter(|edits| !edits.is_empty())?;
-        let description =
-            "give the running kernel the largest configuration, at the cost of L1 (then it starts at once)";
+        let description = "set the running kernel's shared memory carve-out to 100%, which leaves it less L1 cache \
+                           (then the waiting kernel starts at once)";
         self.starts_at_once(&edits).then(|| self.remedy(description.into(), &edits))
     }
 
     fn more_queues(&self) -> Option<Remedy> {
         let edits = [Edit::Program(ProgramEdit::Connections(self.program.connections))];
-        let description = "launch breadth first, or ask for more hardware queues (then it starts at once)";
+        let description = "ask for more hardware queues, or launch the first kernel of every stream before the \
+                           second of any (then the waiting kernel starts at once)";
         self.starts_at_once(&edits).then(|| self.remedy(description.into(), &edits))
     }
 
@@ -107,16 +108,17 @@ impl Trial<'_> {
         let priority = self.contenders.iter().map(|contender| contender.priority).min()?.saturating_sub(1);
         let mut edits = vec![Edit::Program(ProgramEdit::Priority { launch: self.waiter.index(), priority })];
         let outcome = match self.after(&edits)? {
-            None => " (then it starts at once)",
-            Some(Reason::Resource) => " (then it takes the first room that comes free)",
+            None => " (then the kernel starts at once)",
+            Some(Reason::Resource) => " (then the kernel starts as soon as an SM has room)",
             Some(Reason::SmemConfig) => {
                 edits.extend(self.largest_carveouts());
-                let outcome = ", and the running kernel the largest configuration (then it starts at once)";
+                let outcome = ", and set the running kernel's shared memory carve-out to 100% (then the waiting kernel \
+                     starts at once)";
                 self.starts_at_once(&edits).then_some(outcome)?
             }
             Some(_) => return None,
         };
-        let mut remedy = self.remedy(format!("give its stream a higher priority{outcome}"), &edits);
+        let mut remedy = self.remedy(format!("give the waiting kernel's stream a higher priority{outcome}"), &edits);
         if edits.len() == 1 && self.group(self.waiter.index()).profiler == Profiler::Pytorch {
             remedy.code = Some(format!("stream = torch.cuda.Stream(priority={priority})"));
         }
@@ -133,9 +135,10 @@ impl Trial<'_> {
         let mut grids = (1..per_sm).rev().map(|fewer| fewer * sms).chain([sms - spared]);
         let edit = |grid: u64| fewer_blocks(&self.program, OpId::new(culprit), grid);
         let grid = grids.find(|&grid| edit(grid).is_some_and(|edit| self.starts_at_once(&[edit])))?;
-        let (name, blocks) = (&group.facts.short_name, count(grid, "block"));
-        let description =
-            format!("keep {name} to {blocks}, each looping over the work (then the other starts at once)");
+        let (name, blocks) = (code(&group.facts.short_name), count(grid, "block"));
+        let description = format!(
+            "launch {name} with only {blocks}, each looping over the work (then the waiting kernel starts at once)"
+        );
         Some(Remedy { code: None, ..self.remedy(description, &[edit(grid)?]) })
     }
 }

@@ -85,16 +85,17 @@ fn profile(text: &str, Page { records, warnings, .. }: Page) -> Result<Profile> 
     let notes = [
         (
             numbers.rounded,
-            "Nsight Compute rounded sizes to 10 bytes, and the roundest fitting size was taken: \
-             --print-units base keeps them exact.",
+            "Nsight Compute rounded sizes to the nearest 10 bytes, so warpfit guessed the exact sizes. To avoid the \
+             rounding, run ncu with --print-units base.",
         ),
         (
             records.iter().any(|record| record.value(Metric::Invocations).is_some()),
-            "Nsight Compute's summary has no single launches, so each is taken to last its kernel's mean time.",
+            "Nsight Compute's summary does not list each launch, so every launch is assumed to take its kernel's \
+             mean time.",
         ),
         (
             records.iter().any(|record| record.varies),
-            "Launches that it sums up together differ in their resources, and the largest were taken.",
+            "The summary combines launches that use different resources, so warpfit uses the largest figures.",
         ),
     ];
     collector.assumptions.extend(notes.iter().filter(|(holds, _)| *holds).map(|&(_, note)| note.into()));

@@ -150,8 +150,8 @@ impl Export<'_> {
                 .push(format!("{table} has {} without a valid start and end", count(untimed, "row")));
         }
         if unsized_context && table == KERNELS {
-            let note =
-                "Some kernels ran in green contexts whose size this export lacks, and are taken to have had every SM.";
+            let note = "Some kernels ran in green contexts, and this export does not say with how many SMs. Those \
+                        kernels are assumed to have had every SM.";
             self.collector.assumptions.push(note.into());
         }
         Ok(())

@@ -120,7 +120,7 @@ fn rounding(check: &Check, case: &Case<'_>, resource: Resource) -> String {
             )
         }
         Resource::Blocks if capacity < arch.max_blocks_per_sm => {
-            format!("An SM holds at most {blocks} of a launch that has clusters.")
+            format!("In a launch with clusters, an SM holds at most {blocks}.")
         }
         Resource::Blocks => format!(
             "An SM holds at most {blocks}, however small they are. These blocks fill {} of its {} warps.",

@@ -9,7 +9,7 @@ use crate::report::views::distinct;
 use crate::report::views::loads::file_name;
 use crate::wording::profile::counted;
 use crate::wording::unknown::proviso;
-use crate::words::{count, known, list, number, percent, rounded_size, shorten};
+use crate::words::{code, count, known, list, number, percent, rounded_size, shorten};
 
 /// More rows than this are for `--csv` and `--json`.
 const MOST_ROWS: usize = 60;
@@ -63,13 +63,21 @@ pub(super) fn document(results: &[Check]) -> Document {
     let others = assumptions
         .len()
         .checked_sub(MOST_ASSUMPTIONS + 1)
-        .map(|more| format!("{} more, in {}.", more + 1, option("json")));
+        .map(|more| format!("{} lists {}.", option("json"), count(more + 1, "more assumption")));
     document.list("Assumed", assumptions.iter().take(MOST_ASSUMPTIONS).map(scoped).chain(others));
-    document.note("Check one kernel on one GPU to see its limits in full.");
+    document.note("For the full detail of one kernel, check that kernel alone on one GPU.");
     document
 }
 
+/// What the rows of one GPU are: kernels, unless the source launches one of them in several ways.
+fn row_noun(results: &[Check]) -> &'static str {
+    let launched = results.iter().filter(|check| check.launched_at.is_some());
+    let kernels = Vec::from_iter(launched.map(|check| (&check.gpu, &check.file, &check.symbol)));
+    if distinct(&kernels).len() < kernels.len() { "launch" } else { "kernel" }
+}
+
 fn verdict(results: &[Check], gpus: &[&str], kernels: usize) -> String {
+    let noun = row_noun(results);
     let tally = |gpu: &str, launches: Option<Option<bool>>| {
         let counts =
             |check: &&Check| check.device.short_name() == gpu && launches.is_none_or(|wanted| check.launches == wanted);
@@ -78,7 +86,7 @@ fn verdict(results: &[Check], gpus: &[&str], kernels: usize) -> String {
     let on = |launches| {
         let place = |gpu: &&str| match tally(gpu, Some(launches)) {
             0 => None,
-            some if kernels > 1 => Some(format!("{} of {} on {gpu}", number(some), count(tally(gpu, None), "kernel"))),
+            some if kernels > 1 => Some(format!("{} of {} on {gpu}", number(some), count(tally(gpu, None), noun))),
             _ => Some((*gpu).to_owned()),
         };
         let places = list(gpus.iter().filter_map(place), "and");
@@ -91,7 +99,8 @@ fn verdict(results: &[Check], gpus: &[&str], kernels: usize) -> String {
     }
     if kernels > 1 && failing.is_none() && unsure.is_none() {
         let proviso = proviso(launching().flat_map(|check| &check.unknowns));
-        return format!("All {} will launch on {}{proviso}.", count(kernels, "kernel"), list(gpus, "and"));
+        let verb = if noun == "launch" { "succeed" } else { "launch" };
+        return format!("All {} will {verb} on {}{proviso}.", count(kernels, noun), list(gpus, "and"));
     }
     let causes =
         distinct(results.iter().flat_map(|check| &check.faults).map(|fault| fault.code.key().replace('_', " ")));
@@ -185,10 +194,10 @@ fn faster_launches(results: &[Check], document: &mut Document) {
         }
     }
     for (check, fix, gpus) in advised.iter().take(MOST_LAUNCHES) {
-        let kernel = check.short_name.as_deref().map_or("the kernel".into(), |name| shorten(name, 80));
+        let kernel = check.short_name.as_deref().map_or("the kernel".into(), |name| code(shorten(name, 80)));
         let figures_for = if gpus.len() > 1 { format!(". The figures are for {}", gpus[0]) } else { String::new() };
         let text = format!(
-            "another launch of {kernel} is likely to be faster on {}{figures_for}",
+            "{kernel} is likely to be faster with another block or grid on {}{figures_for}",
             list(distinct(gpus), "and")
         );
         document.push(Block::Item(Item { helps: vec![help(fix)], ..Item::new(Tone::Warning, "worth a try", text) }));
@@ -236,17 +245,17 @@ fn faults(results: &[Check], named: bool, document: &mut Document) {
         }
     }
     for Stopped { fault, first, fixes, kernels, gpus } in groups.iter().take(MOST_FAULTS) {
-        let kernel = first.short_name.as_deref().filter(|_| named).map(|name| format!("{} ", shorten(name, 80)));
+        let kernel = first.short_name.as_deref().filter(|_| named).map(|name| code(shorten(name, 80)) + " ");
         let place = format!("{}on {}", kernel.unwrap_or_default(), list(distinct(gpus), "and"));
         // What a fix leads to differs from GPU to GPU.
         let helps = fixes.iter().map(|fix| if gpus.len() > 1 { help_with(fix, "") } else { help(fix) }).collect();
         let mut item = fault_item(fault, format!("{place}: {}", fault.message), helps);
-        item.details
-            .extend((*kernels > 1).then(|| format!("The same holds for {}.", count(kernels - 1, "more kernel"))));
+        let others = count(kernels - 1, &format!("more {}", row_noun(results)));
+        item.details.extend((*kernels > 1).then(|| format!("The same error stops {others}.")));
         document.push(Block::Item(item));
     }
     if groups.len() > MOST_FAULTS {
-        document.note(format!("{} in {}.", count(groups.len() - MOST_FAULTS, "more fault"), option("json")));
+        document.note(format!("{} lists {}.", option("json"), count(groups.len() - MOST_FAULTS, "more error")));
     }
 }
 

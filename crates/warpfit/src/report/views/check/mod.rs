@@ -100,10 +100,16 @@ fn tone(check: &Check) -> Tone {
 /// A fix, followed by what the model gave once it was made.
 pub(in crate::report) fn help(fix: &Fix) -> Help {
     let outcome = match (&fix.next_fault, fix.blocks_per_sm.zip(fix.occupancy)) {
-        (Some(fault), _) => format!(" (not enough: then {fault})"),
-        (None, Some((blocks, share))) => {
-            format!(" (then {} per SM, {} occupancy)", count(blocks, "block"), percent(share))
-        }
+        (Some(fault), _) => format!(" (the launch would still fail: {fault})"),
+        (None, Some((blocks, share))) => match fix.grid_and_sms {
+            // A grid this small never reaches the occupancy.
+            Some((grid, sms)) if grid.div_ceil(sms.max(1).into()) < blocks.into() => format!(
+                " (then the grid has {} for {}, and each SM has room for {blocks})",
+                count(grid, "block"),
+                count(sms, "SM")
+            ),
+            _ => format!(" (then {} per SM, {} occupancy)", count(blocks, "block"), percent(share)),
+        },
         (None, None) => String::new(),
     };
     help_with(fix, &outcome)

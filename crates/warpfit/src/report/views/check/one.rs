@@ -181,7 +181,9 @@ fn api(check: &Check) -> Option<(String, String)> {
         () if blocks == 0 => "it ignores launch bounds, the block's shape, the stack and tensor memory",
         () if check.kernel.tensor_memory > Some(0) => "it lets one block at a time allocate tensor memory",
         () if api > blocks => "it ignores the limit on blocks in clusters",
-        () if hinted_bytes(&check.device.arch, &check.launch).is_some() => "the driver configures more than the hint",
+        () if hinted_bytes(&check.device.arch, &check.launch).is_some() => {
+            "the driver gives the SM more shared memory than the carve-out asks for"
+        }
         () => "it counts warps in pairs",
     };
     Some((
@@ -194,13 +196,13 @@ fn distances(step: &Step) -> String {
     let unit = if step.resource == Resource::Registers { "register" } else { "byte" };
     let fit = |blocks: u32| if blocks == 1 { "1 block fits".into() } else { format!("{} blocks fit", number(blocks)) };
     let gain = step.up.map(|up| format!("With {} or fewer, {}.", count(up.value, unit), fit(up.blocks_per_sm)));
-    let no_gain = (step.value > 0).then(|| "Using less adds no block.".to_owned());
+    let no_gain = (step.value > 0).then(|| "Using less would not fit more blocks on an SM.".to_owned());
     let loss = match step.down {
         Some(Point { value, blocks_per_sm: 0, .. }) => {
-            format!("With {} or more, it will not launch.", count(value, unit))
+            format!("With {} or more, the kernel will not launch.", count(value, unit))
         }
         Some(down) => format!("With {} or more, only {}.", count(down.value, unit), fit(down.blocks_per_sm)),
-        None => "Using more costs no block.".to_owned(),
+        None => "Using more would not reduce the blocks per SM.".to_owned(),
     };
     gain.or(no_gain).into_iter().chain([loss]).collect::<Vec<_>>().join(" ")
 }

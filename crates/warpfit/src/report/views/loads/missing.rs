@@ -9,7 +9,7 @@ use crate::hardware::{DriverVersion, Processor};
 use crate::questions::loads::TargetList;
 use crate::report::document::{Block, Document, Help, Item, Tone};
 use crate::wording::loading::wrong_processor;
-use crate::words::{count, list, shorten};
+use crate::words::{code, count, list, shorten};
 
 const GROUPS_SHOWN: usize = 3;
 const NAMES_SHOWN: usize = 3;
@@ -84,10 +84,10 @@ impl<'a> Gaps<'a> {
         let cuda = self.driver?.cuda();
         match need.cause {
             DriverCause::Toolkit(_) => {
-                Some(format!("or get a build by CUDA {} or older", cuda.last_compatible_toolkit()))
+                Some(format!("or get a build made with CUDA {} or older", cuda.last_compatible_toolkit()))
             }
             DriverCause::Ptx(_) => Some(format!(
-                "or get a build by CUDA {cuda} or older, or one by CUDA {} with machine code for this GPU",
+                "or get a build made with CUDA {cuda} or older, or a CUDA {} build that has machine code for this GPU",
                 cuda.last_compatible_toolkit()
             )),
             DriverCause::Zstd => Some("or build without --compress-mode".to_owned()),
@@ -128,7 +128,7 @@ fn detail(group: &Missing) -> String {
     let Some(kernels) = group.kernels else { return format!("there is code only for {targets}") };
     let mut seen = BTreeSet::new();
     let bases = group.names.iter().map(|name| base_name(name)).filter(|&base| seen.insert(base));
-    let names: Vec<_> = bases.take(NAMES_SHOWN).map(|base| shorten(base, 40)).collect();
+    let names: Vec<_> = bases.take(NAMES_SHOWN).map(|base| code(shorten(base, 40))).collect();
     let more = if kernels > names.len() { " and others" } else { "" };
     format!(
         "{} has {} only for {targets}: {}{more}",

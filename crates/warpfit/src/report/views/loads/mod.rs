@@ -100,9 +100,12 @@ impl Coverage {
 
     fn versions(&self, document: &mut Document) {
         let toolkits = (!self.toolkits.is_empty()).then(|| format!("built by CUDA {}", list(&self.toolkits, "and")));
-        let ptx = (!self.ptx_versions.is_empty()).then(|| format!("its PTX is {}", list(&self.ptx_versions, "and")));
+        let ptx =
+            (!self.ptx_versions.is_empty()).then(|| format!("its PTX version is {}", list(&self.ptx_versions, "and")));
         let has_bound = self.results.iter().any(|result| result.min_driver != result.min_driver_bound);
-        let bound = has_bound.then(|| "≥ marks a driver that the toolkit, which is not named, may raise".to_owned());
+        let bound = has_bound.then(|| {
+            "≥ marks a lower bound: the input does not name its CUDA toolkit, which may need a newer driver".to_owned()
+        });
         let clauses: Vec<String> = [toolkits, ptx, bound].into_iter().flatten().collect();
         if !clauses.is_empty() {
             document.note(sentence(&clauses.join("; ")));
@@ -122,7 +125,7 @@ impl Coverage {
             let is_certain = results.first().is_some_and(|worst| worst.loads == Some(Loads::No));
             let unless = if is_certain { "" } else { "unless those kernels are meant for other GPUs, " };
             let whose = if is_certain { "the build" } else { "their build" };
-            let text = format!("{unless}add {} to {whose}, or get one that has it", list(&to_add.targets, "and"));
+            let text = format!("{unless}add {} to {whose}, or get a build that has it", list(&to_add.targets, "and"));
             document.push(Block::Item(Item { helps: spellings(to_add), ..Item::new(Tone::Plain, "fix", text) }));
         }
         let refusal = |result: &GpuCoverage| result.gaps().wrong_driver().map(|need| (need, result.driver));
@@ -134,8 +137,9 @@ impl Coverage {
             [] => {}
             [only] => only.gaps().push_for_other_gpus(document),
             _ => document.note(format!(
-                "What {} lack is made for one other architecture, or only for later ones. A library picks such \
-                 kernels by the GPU that it finds. Ask about one GPU to have them named.",
+                "The kernels that {} cannot load are made for one other architecture, or only for later ones. A \
+                 library picks such kernels only on a GPU that can run them. To list those kernels, ask about a \
+                 single GPU.",
                 list(results.iter().map(|result| &result.short_name), "and")
             )),
         }
@@ -151,8 +155,8 @@ impl Coverage {
         if let [oldest, _, ..] = smallest.targets[..] {
             let ptx = Target { ptx: true, ..oldest };
             document.note(format!(
-                "{ptx} alone would load on them all by JIT, without the features of the newer, and only under a driver \
-                 as new as the toolkit."
+                "PTX for {ptx} alone would load on all these GPUs by JIT compilation. But that PTX cannot use the \
+                 newer GPUs' features, and needs a driver as new as the toolkit."
             ));
         }
     }

@@ -120,7 +120,10 @@ impl View for Scorecard {
         }
         document.list("Notes", self.gpu.assumptions().iter().chain(&self.notes));
         if self.has_finding() {
-            document.note("A miss is a fault in warpfit. Please report it with the file that `warpfit measure --save FILE` writes.");
+            document.note(
+                "A wrong prediction is a bug in warpfit. Please report it with the file that `warpfit measure \
+                 --save FILE` writes.",
+            );
         }
         if self.trials.len() > 1 {
             document.heading("Scorecard");

@@ -50,7 +50,7 @@ pub(super) fn show(document: &mut Document, gpu: &Elsewhere, top: usize) {
     if !gpu.left_to_libraries.is_empty() {
         let launches = count(gpu.left_to_libraries.values().sum::<usize>(), "distinct launch");
         let libraries = list(gpu.left_to_libraries.keys(), "and");
-        document.note(format!("Not tried: {launches} of {libraries}, which would choose other kernels there."));
+        document.note(format!("Not tried: {launches} of {libraries}, which would choose other kernels on that GPU."));
     }
 }
 

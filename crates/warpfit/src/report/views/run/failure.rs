@@ -48,8 +48,8 @@ pub(super) fn show_tries(document: &mut Document, run: &Run) {
     }
     let calls = run.tried.iter().map(|tried| tried.count.max(1)).sum::<u64>() + run.unlisted_tries;
     document.note(format!(
-        "CUDA refused {} that the program went on without, as libraries do when they ask what a GPU supports. {} has \
-         the details.",
+        "CUDA refused {}, and the program carried on. Libraries often make such calls to test what a GPU supports. \
+         {} has the details.",
         count(calls, "call"),
         option("json")
     ));

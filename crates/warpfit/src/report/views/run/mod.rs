@@ -10,7 +10,7 @@ use crate::front_end::option;
 use crate::questions::run::{LaunchFacts, Row, Run};
 use crate::report::document::{Block, Document, Item, Table, Tone};
 use crate::report::{Outcome, View};
-use crate::words::{count, distinct, known, list, number, percent, shorten, size};
+use crate::words::{code, count, distinct, known, list, number, percent, shorten, size};
 
 const NAME_COLUMNS: usize = 60;
 const MOST_ADVISED: usize = 5;
@@ -27,7 +27,7 @@ impl View for Run {
         };
         let mut document = Document::new(tone, self.verdict());
         if self.left_running > 0 {
-            document.note("What the program left running is watched only up to its end.");
+            document.note("Processes that the program left running were watched only until the program ended.");
         }
         failure::show_all(&mut document, self);
         failure::show_tries(&mut document, self);
@@ -103,7 +103,7 @@ impl Run {
             _ if self.processes == 0 => "The program did not use CUDA.".into(),
             (0, 0) if !self.warnings.is_empty() => "No launch was seen.".into(),
             (0, 0) => "The program launched no kernel.".into(),
-            (0, _) if !self.warnings.is_empty() => format!("None failed of what was seen: {ran}."),
+            (0, _) if !self.warnings.is_empty() => format!("No launch that warpfit saw failed: {ran}."),
             (0, _) => format!("Nothing failed: {ran}."),
             _ => format!("{} failed, and {ran}.", count(failures, "call")),
         };
@@ -123,8 +123,8 @@ impl Run {
         let advised = self.kernels.iter().filter_map(|row| Some((row, row.suggestion.as_ref()?)));
         let advised: Vec<_> = advised.filter(|(row, _)| seen.insert(&row.symbol)).collect();
         for (row, fix) in advised.iter().take(MOST_ADVISED) {
-            let text = format!("{} is likely to be faster with another launch", name(&row.launch));
-            let details = vec![format!("It ran with {}.", launch_in_words(&row.launch))];
+            let text = format!("{} is likely to be faster with another block or grid", name(&row.launch));
+            let details = vec![format!("The kernel ran with {}.", launch_in_words(&row.launch))];
             let item = Item::new(Tone::Warning, "worth a try", text);
             document.push(Block::Item(Item { details, helps: vec![help(fix)], ..item }));
         }
@@ -151,7 +151,7 @@ impl Run {
         let disputed = self.kernels.iter().filter_map(|row| Some((name(&row.launch), row.disagreement.as_ref()?)));
         for (name, rule) in distinct(disputed).into_iter().take(MOST_EXPLAINED) {
             let text =
-                format!("the driver and warpfit's model disagree: the driver took {name}, but by the model {rule}");
+                format!("the driver and warpfit's model disagree: the driver launched {name}, but by the model {rule}");
             document.push(Block::Item(Item::new(Tone::Warning, "note", text)));
         }
     }
@@ -162,7 +162,7 @@ fn cells(row: &Row) -> [String; 10] {
     let is_full = row.occupancy == Some(1.0);
     let waves = |waves: f64| if waves < 0.01 { "<0.01".into() } else { format!("{waves:.2}") };
     [
-        name(&row.launch),
+        label(&row.launch),
         number(row.count),
         cell(row.launch.grid),
         cell(row.launch.block),
@@ -179,7 +179,12 @@ fn smem(launch: &LaunchFacts) -> Option<u64> {
     Some(u64::from(launch.static_smem?) + u64::from(launch.dynamic_smem?))
 }
 
+/// As it stands in a sentence.
 fn name(launch: &LaunchFacts) -> String {
+    if launch.name.is_some() { code(label(launch)) } else { label(launch) }
+}
+
+fn label(launch: &LaunchFacts) -> String {
     launch.name.as_ref().map_or("a kernel without a name".into(), |name| {
         // Numba's names end in long tags.
         let short = short_name(name);

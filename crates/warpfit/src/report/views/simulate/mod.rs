@@ -14,7 +14,7 @@ use crate::questions::simulate::{EntryKind, Fix, KernelRun, PartitionRun, Simula
 use crate::report::View;
 use crate::report::document::{Block, Document, Help, Item, Table, Tone};
 use crate::wording::unknown::conditions;
-use crate::words::{count, distinct, duration, list, number, percent};
+use crate::words::{code, count, distinct, duration, list, number, percent};
 pub(crate) use timeline::lane_of;
 pub(crate) use waits::{explain, explain_slowdown, label};
 
@@ -32,7 +32,7 @@ impl View for Simulation {
         let cause = main_delay(self).or_else(|| main_slowdown(self)).unwrap_or_default();
         let condition = match self.conditions.as_slice() {
             [] => String::new(),
-            unknowns => format!(" That holds if {}.", conditions(unknowns)),
+            unknowns => format!(" This prediction holds if {}.", conditions(unknowns)),
         };
         let mut document = Document::new(Tone::Plain, verdict(self) + &cause + &condition);
         uncertainty(self, &mut document);
@@ -77,18 +77,27 @@ fn verdict(answer: &Simulation) -> String {
     if let copies @ 1.. = of_kind(EntryKind::Copy).count() {
         let copies = if copies == 1 { "1 copy".into() } else { format!("{} copies", number(copies)) };
         let (kernels, hidden) = (count(all.len(), "kernel"), percent(hidden_copy_share(answer)));
-        return format!("{kernels} and {copies} take {time} on {gpu}; kernels run during {hidden} of the copying.");
+        return format!(
+            "{kernels} and {copies} take {time} on {gpu}, and {hidden} of the copy time overlaps with kernels."
+        );
     }
     let kernels = number(all.len());
     match (all.as_slice(), answer.peak_kernels as usize) {
         ([], _) => "The host only waits, and the GPU has no work.".into(),
-        ([only], _) => format!("{} takes {time} on {gpu}.", only.name),
-        (_, 1) => format!("No overlap on {gpu}: the {kernels} kernels run one at a time, and take {time}."),
+        ([only], _) => format!("{} takes {time} on {gpu}.", code(&only.name)),
+        (_, 1) => format!("No overlap on {gpu}: the {kernels} kernels run one at a time, and take {time} in total."),
         ([one, other], _) => {
-            format!("The two kernels overlap for {} of {time} on {gpu}.", duration(time_together(one, other)))
+            format!(
+                "The two kernels take {time} in total on {gpu}, and overlap for {}.",
+                duration(time_together(one, other))
+            )
         }
-        (all, peak) if peak == all.len() => format!("All {kernels} kernels run at once on {gpu}, and take {time}."),
-        (_, peak) => format!("At most {peak} of the {kernels} kernels run at once on {gpu}, and they take {time}."),
+        (all, peak) if peak == all.len() => {
+            format!("All {kernels} kernels run at once on {gpu}, and take {time} in total.")
+        }
+        (_, peak) => format!(
+            "At most {peak} of the {kernels} kernels run at once on {gpu}, and the whole workload takes {time}."
+        ),
     }
 }
 
@@ -132,20 +141,24 @@ fn main_delay(answer: &Simulation) -> Option<String> {
     let outranks = longest.kernel_index.is_some_and(|other| kernel.priority < answer.kernels[other].priority);
     let reason_us = same_reason().map(|(us, _)| us).sum();
     let (explained_us, cause) = match longest.reason {
-        Reason::Queue => (reason_us, format!("the streams share {}", count(answer.connections, "hardware queue"))),
+        Reason::Queue => (reason_us, format!("the streams must share {}", count(answer.connections, "hardware queue"))),
         Reason::KernelAhead if ahead.len() > 1 && ahead.iter().all(fills_gpu) => {
-            (reason_us, format!("each of the {} kernels ahead of it fills the GPU", number(ahead.len())))
+            (reason_us, format!("each of the {} kernels launched before it fills the GPU", number(ahead.len())))
         }
-        Reason::Resource if outranks => {
-            (longest_us, format!("{}, and a priority evicts nothing", explain(longest, index)))
-        }
-        _ => (longest_us, explain(longest, index)),
+        Reason::Resource if outranks => (
+            longest_us,
+            format!(
+                "{}. A higher priority does not stop blocks that are already running",
+                waits::cause(answer, longest, index)
+            ),
+        ),
+        _ => (longest_us, waits::cause(answer, longest, index)),
     };
     let part = match explained_us >= (1.0 - UNCERTAIN) * held_us {
-        true => ":".to_owned(),
-        false => format!(". For {} of that time,", duration(explained_us)),
+        true => String::new(),
+        false => format!(" {} of it", duration(explained_us)),
     };
-    Some(format!(" {} is held up for {}{part} {cause}.", kernel.name, duration(held_us)))
+    Some(format!(" {} is delayed by {},{part} because {cause}.", code(&kernel.name), duration(held_us)))
 }
 
 /// Each wait that the program did not ask for, with how much of it comes before the kernel's first block.
@@ -159,22 +172,25 @@ fn main_slowdown(answer: &Simulation) -> Option<String> {
     let largest =
         answer.kernels.iter().enumerate().filter_map(|(index, kernel)| Some((index, kernel.slowdowns.first()?)));
     let (index, slowdown) = largest.max_by(|a, b| a.1.us.total_cmp(&b.1.us))?;
-    let (name, lost) = (&answer.kernels[index].name, duration(slowdown.us));
-    (slowdown.us >= answer.makespan_us / 10.0)
-        .then(|| format!(" {name} loses {lost}: {}.", explain_slowdown(slowdown, index)))
+    (slowdown.us >= answer.makespan_us / 10.0).then(|| format!(" {}", waits::slowed_by(answer, slowdown, index)))
 }
 
 fn uncertainty(answer: &Simulation, document: &mut Document) {
     let [least, most] = answer.makespan_range_us;
     if most - least > UNCERTAIN * answer.makespan_us {
         let is_paced = answer.assumed.contains(&Assumption::Program(ProgramAssumption::PacedByDemands));
-        let cause = if is_paced { "Races between SMs, and errors in the demands," } else { "Races between SMs" };
-        document.note(format!("This is a typical run. {cause} can make it {} to {}.", duration(least), duration(most)));
+        let estimates = if is_paced { ", and `sm_share` and `memory_share` are estimates" } else { "" };
+        document.note(format!(
+            "The total time can range from {} to {}, because the order in which SMs take blocks varies from run to \
+             run{estimates}.",
+            duration(least),
+            duration(most)
+        ));
     }
 }
 
 fn kernel_table(answer: &Simulation) -> Table {
-    let mut table = Table::new(["kernel", "stream", ">blocks", ">per SM", ">launch", ">start", ">end"]);
+    let mut table = Table::new(["kernel", "stream", ">blocks", ">fit per SM", ">launched", ">start", ">end"]);
     for kernel in &answer.kernels {
         let blocks = kernel.blocks_per_sm.map(|per_sm| [number(kernel.grid_blocks), number(per_sm)]);
         let cells = [kernel.name.to_string(), kernel.stream.to_string()].into_iter().chain(blocks.unwrap_or_default());
@@ -187,11 +203,11 @@ fn partitions(answer: &Simulation, document: &mut Document) {
     if answer.partitions.is_empty() {
         return;
     }
-    let share = |partition: &PartitionRun| format!("{} has {}", partition.name, count(partition.sms, "SM"));
+    let share = |partition: &PartitionRun| format!("{} has {}", code(&partition.name), count(partition.sms, "SM"));
     let was_searched = answer.partitions.iter().all(|partition| partition.best.is_some());
     let judgement = match answer.fixes.iter().any(|fix| fix.kind == FixKind::Split) {
-        true => " Another split is better: see below.",
-        false if was_searched => " No other split is noticeably better.",
+        true => " Another split of the SMs is better: see below.",
+        false if was_searched => " No other split of the SMs is noticeably better.",
         false => "",
     };
     document.heading("Partitions");
@@ -200,7 +216,7 @@ fn partitions(answer: &Simulation, document: &mut Document) {
 
 fn fixes(answer: &Simulation, document: &mut Document) {
     if !answer.fixes.is_empty() {
-        document.heading("Changes that help in the model");
+        document.heading("Changes that help in the simulation");
     }
     for fix in &answer.fixes {
         let help = Help { edits: fix.edits.clone(), ..Help::new(&fix.description, fix.code.clone()) };
@@ -209,17 +225,18 @@ fn fixes(answer: &Simulation, document: &mut Document) {
     }
     if answer.fixes_untried > 0 {
         let untried = count(answer.fixes_untried, "change");
-        document.note(format!("{untried} not tried, to save time; {} tries all.", option("all_fixes")));
+        document
+            .note(format!("To save time, warpfit did not try {untried}. {} tries every change.", option("all_fixes")));
     }
 }
 
 fn outcome(fix: &Fix, before_us: f64) -> String {
     let after = duration(fix.makespan_us);
     if let Some((kernel, end)) = fix.kernel.as_ref().zip(fix.kernel_end_us) {
-        return format!("{kernel} ends at {}, and all take {after}", duration(end));
+        return format!("{} would end at {}, and the workload would take {after}", code(kernel), duration(end));
     }
     match fix.gain_us.map(|gain| percent(gain / before_us)) {
-        [least, most] if least == most => format!("{after}, {most} shorter"),
-        [least, most] => format!("about {after}, {least} to {most} shorter"),
+        [least, most] if least == most => format!("the workload would take {after}, which is {most} shorter"),
+        [least, most] => format!("the workload would take about {after}, which is {least} to {most} shorter"),
     }
 }

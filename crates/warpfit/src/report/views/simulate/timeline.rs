@@ -29,7 +29,10 @@ pub(super) fn timeline(answer: &Simulation, document: &mut Document) {
     let end_us = answer.kernels.iter().map(|kernel| kernel.end_us).fold(answer.makespan_us, f64::max);
     document.push(Block::Timeline(Timeline { end_us, lanes }));
     if places.len() > MOST_LANES {
-        document.note(format!("{} not drawn; Perfetto shows all.", count(places.len() - MOST_LANES, "more stream")));
+        document.note(format!(
+            "The timeline leaves out {}. The Perfetto trace has every stream.",
+            count(places.len() - MOST_LANES, "more stream")
+        ));
     }
 }
 

@@ -9,7 +9,7 @@ use crate::questions::trace::{
 };
 use crate::report::document::{Block, Document, Help, Item, Table, Tone};
 use crate::report::views::check::help_with;
-use crate::words::{count, duration, percent, sentence, shell_word};
+use crate::words::{code, count, duration, percent, sentence, shell_word};
 
 /// From this share of a step, the first line says that the GPU is idle, whatever the advice is.
 const NOTABLY_IDLE: f64 = 0.2;
@@ -19,6 +19,9 @@ const NOTABLY_EXPOSED: f64 = 0.1;
 const SMALL_GAIN: f64 = 0.1;
 /// A what-if that moves a step by no more than this share leaves it the same.
 const NO_DIFFERENCE: f64 = 0.005;
+
+/// Follows a gain from a faster host that exceeds the GPU's idle time.
+const MORE_THAN_IDLE: &str = ", which is more than the idle time because streams could then overlap more";
 
 /// `70 to 146 ms`: a simulation is good for no more digits than these.
 fn range(gain: Gain) -> String {
@@ -34,6 +37,7 @@ fn range(gain: Gain) -> String {
     match [gain.low_us, gain.high_us].map(rough) {
         [low, high] if low == high => format!("{high} {unit}"),
         [0.0, high] => format!("up to {high} {unit}"),
+        [low, high] if low < 0.0 && high > 0.0 => format!("up to {high} {unit} (at worst, a loss of {} {unit})", -low),
         [low, high] => format!("{low} to {high} {unit}"),
     }
 }
@@ -44,7 +48,10 @@ pub(super) fn verdict(trace: &Trace) -> Document {
         if trace.repeats.is_some() { "A step takes" } else { "From the GPU's first work to its last, the run takes" };
     let length = format!("{subject} {}", duration(step.wall_us));
     if let [first, ..] = trace.what_if.as_slice() {
-        return Document::new(Tone::Plain, format!("{length}; with {}, {}.", first.change, outcome(first)));
+        return Document::new(
+            Tone::Plain,
+            format!("{length}. With the change {}, it would take {}.", code(&first.change), outcome(first)),
+        );
     }
     let is_idle = step.idle_us > step.wall_us * NOTABLY_IDLE;
     // Small advice must not hide that most of the loss is not understood.
@@ -55,7 +62,9 @@ pub(super) fn verdict(trace: &Trace) -> Document {
         return Document::new(Tone::Plain, format!("{length}. {}{rest}", nothing_to_win(trace, step, is_idle)));
     };
     let [_, change] = first.names;
-    let advice = [sentence(&first.message), sentence(&format!("{change} would save {}", range(first.gain)))].join(" ");
+    let overlap = if first.needs_overlap { MORE_THAN_IDLE } else { "" };
+    let advice =
+        [sentence(&first.message), sentence(&format!("{change} would save {}{overlap}", range(first.gain)))].join(" ");
     // A small gain must not hide what most of the time goes to.
     let lead = match trace.idle.first().filter(|_| is_idle) {
         Some(idle) => (idle.us > 2.0 * first.gain.high_us).then(|| idle_because(idle)),
@@ -70,18 +79,20 @@ fn outside_the_steps(trace: &Trace) -> Option<String> {
     let rest_us = repeats.start_up_us + repeats.warm_up_us + repeats.other_us;
     let (steps, rest) = (duration(repeats.steady_us), duration(rest_us));
     (rest_us > repeats.steady_us)
-        .then(|| format!(" All steps take {steps}, and start-up and the rest of the run {rest}."))
+        .then(|| format!(" The steps add up to only {steps}, while start-up and the rest of the run take {rest}."))
 }
 
-/// `, with the GPU idle 42% of it and only communicating for 21%`. What the first advice is about is not said twice.
+/// `, and the GPU is idle for 42% of that time`. What the first advice is about is not said twice.
 fn losses(step: Time, is_idle: bool, first: Option<&Advice>) -> String {
     let is_advised = first.is_some_and(|first| first.lever == Lever::Communication);
     let communicates = step.communication_us > step.wall_us * NOTABLY_EXPOSED && !is_advised;
     let [idle, exposed] = [step.idle_us, step.communication_us].map(|us| percent(us / step.wall_us));
     match (is_idle, communicates) {
-        (true, true) => format!(", with the GPU idle {idle} of it and only communicating for {exposed}"),
-        (true, false) => format!(", with the GPU idle {idle} of it"),
-        (false, true) => format!(", with the GPU only communicating for {exposed} of it"),
+        (true, true) => {
+            format!(", and the GPU is idle for {idle} of that time and runs only communication for {exposed}")
+        }
+        (true, false) => format!(", and the GPU is idle for {idle} of that time"),
+        (false, true) => format!(", and the GPU runs only communication for {exposed} of that time"),
         (false, false) => String::new(),
     }
 }
@@ -89,13 +100,13 @@ fn losses(step: Time, is_idle: bool, first: Option<&Advice>) -> String {
 fn nothing_to_win(trace: &Trace, step: Time, is_idle: bool) -> String {
     match (trace.idle.first(), largest_part(trace, step)) {
         (Some(idle), _) if is_idle => idle_because(idle),
-        (_, Some(largest)) => format!("{largest} No change that warpfit tried saves 1%."),
+        (_, Some(largest)) => format!("{largest} No change that warpfit tried would save 1% or more."),
         _ => "There is nothing to save.".into(),
     }
 }
 
 fn idle_because(idle: &Idle) -> String {
-    format!("It is idle for {} because {}.", duration(idle.us), why_idle(idle))
+    format!("The GPU is idle for {} because {}.", duration(idle.us), why_idle(idle))
 }
 
 /// The largest kind of copy where copies outweigh the kernels, and else the largest kernel.
@@ -103,18 +114,18 @@ fn largest_part(trace: &Trace, step: Time) -> Option<String> {
     if let Some(copy) = trace.sums.copies.first().filter(|_| step.copy_us > step.compute_us) {
         let speed = copy.bytes.zip(copy.bytes_per_second);
         let speed = speed.map(|(bytes, rate)| {
-            format!(", and the longest kind moves {} {} at {}/s", amount(bytes), copy_kind(copy), amount(rate))
+            format!(". The copies that take longest ({}) move {} at {}/s", copy_kind(copy), amount(bytes), amount(rate))
         });
         return Some(format!(
-            "Copies take {} of it{}.",
+            "Copies take {} of the time{}.",
             percent(step.copy_us / step.wall_us),
             speed.unwrap_or_default()
         ));
     }
     let kernel = trace.sums.by_kernel.first().filter(|_| step.wall_us > 0.0)?;
-    let name = name(&trace.kernels[*kernel.kernel_indices.first()?].facts);
+    let name = code(name(&trace.kernels[*kernel.kernel_indices.first()?].facts));
     let (computing, share) = (percent(step.compute_us / step.wall_us), percent(kernel.share));
-    Some(format!("Kernels compute for {computing} of it, and {name} has {share} of the kernel time."))
+    Some(format!("Kernels run for {computing} of the time, and {name} accounts for {share} of the kernel time."))
 }
 
 fn without_clock(trace: &Trace) -> Document {
@@ -126,14 +137,23 @@ fn without_clock(trace: &Trace) -> Document {
     }
     let Some(first) = own else {
         let is_unjudged = trace.kernels.iter().all(|row| row.facts.waves.is_none());
-        let verdict = if is_unjudged { "The launch shapes cannot be judged." } else { "No launch shape stands out." };
+        let verdict = if is_unjudged {
+            "The profile has too little detail to judge the grid and block sizes."
+        } else {
+            "No kernel's grid or block size looks like a problem."
+        };
         return Document::new(Tone::Plain, verdict);
     };
-    let kernel = name(&trace.kernels[first.kernel_index].facts);
-    let gain = first.gain.map(|gain| format!(" Fixing that would save {}.", range(gain))).unwrap_or_default();
+    let kernel = code(name(&trace.kernels[first.kernel_index].facts));
+    let gain = first.gain.map(|gain| format!(" Fixing this launch would save {}.", range(gain))).unwrap_or_default();
     let all = match trace.findings.len() {
         1 => String::new(),
-        all => format!(" All {} findings touch {} of the {}.", all, percent(trace.findings_share), trace.shares_of),
+        all => format!(
+            " There are {} findings in all, in kernels that account for {} of the {}.",
+            all,
+            percent(trace.findings_share),
+            trace.shares_of
+        ),
     };
     Document::new(Tone::Warning, format!("In {kernel}, {}.{gain}{all}", first.message))
 }
@@ -141,21 +161,22 @@ fn without_clock(trace: &Trace) -> Document {
 /// To follow "Nsight Compute".
 fn estimate(trace: &Trace, finding: &ProfilerFinding) -> String {
     let row = trace.kernels.iter().find(|row| row.facts.name == finding.name);
-    let kernel = row.map_or_else(|| finding.name.to_string(), |row| name(&row.facts));
+    let kernel = code(row.map_or_else(|| finding.name.to_string(), |row| name(&row.facts)));
     match finding.saving.map(percent) {
         Some(saving) if !finding.is_local => format!("estimates that {saving} of the time of {kernel} can be saved"),
         _ => format!("has a finding for {kernel}"),
     }
 }
 
-/// `3.79 ms, 31% less`.
+/// `3.79 ms, which is 31% less than in the profile`.
 fn outcome(answer: &WhatIf) -> String {
     let change = match answer.step_us / answer.before_us - 1.0 {
         ratio if ratio.abs() <= NO_DIFFERENCE || ratio.is_nan() => "the same as".into(),
         ratio => format!("{} {} than", percent(ratio.abs()), if ratio < 0.0 { "less" } else { "more" }),
     };
-    let before = if answer.change.other_profile().is_some() { "the two in turn" } else { "profiled" };
-    format!("{}: {change} {before}", duration(answer.step_us))
+    let before =
+        if answer.change.other_profile().is_some() { "the two steps one after the other" } else { "in the profile" };
+    format!("{}, which is {change} {before}", duration(answer.step_us))
 }
 
 /// The step before and after a change, and their difference.
@@ -189,7 +210,7 @@ pub(super) fn what_if(document: &mut Document, trace: &Trace) {
     let notes = trace
         .what_if
         .iter()
-        .flat_map(|answer| answer.notes.iter().map(move |note| format!("{}: {note}", answer.change)));
+        .flat_map(|answer| answer.notes.iter().map(move |note| format!("{}: {note}", code(&answer.change))));
     document.push(Block::List(notes.collect()));
 }
 
@@ -205,40 +226,54 @@ pub(super) fn add(document: &mut Document, trace: &Trace) {
     let rest = all - items.len();
     items.into_iter().for_each(|item| document.push(Block::Item(item)));
     if rest > 0 {
-        document.note(format!("{}; {} shows more.", count(rest, "smaller change"), option("top")));
+        document.note(format!("Not shown: {}. Raise {} to see more.", count(rest, "smaller change"), option("top")));
     }
     if !trace.profiler_findings.is_empty() {
         document.heading("What Nsight Compute found");
     }
     for finding in trace.profiler_findings.iter().take(trace.top) {
-        let item = Item::new(Tone::Warning, &finding.rule, format!("it {}", estimate(trace, finding)));
+        let item = Item::new(Tone::Warning, &finding.rule, format!("Nsight Compute {}", estimate(trace, finding)));
         document.push(Block::Item(Item { details: vec![finding.message.clone()], ..item }));
     }
     if let Some(rest @ 1..) = trace.profiler_findings.len().checked_sub(trace.top) {
-        document.note(format!("{}; {} shows more.", count(rest, "smaller finding"), option("top")));
+        document.note(format!("Not shown: {}. Raise {} to see more.", count(rest, "smaller finding"), option("top")));
     }
 }
 
 fn advised(trace: &Trace, advice: &Advice) -> Item {
-    let mut item =
-        Item::new(Tone::Warning, advice.names[0], format!("saves {}: {}", range(advice.gain), advice.message));
+    let mut item = Item::new(
+        Tone::Warning,
+        advice.names[0],
+        format!("{}. Fixing this would save {}", advice.message, range(advice.gain)),
+    );
     item.place_us = advice.place_us;
-    item.details.extend(advice.operator.as_ref().map(|operator| format!("the longest of them belongs to {operator}")));
+    item.details.extend(
+        advice
+            .operator
+            .as_ref()
+            .map(|operator| format!("the longest such kernel comes from the operator {}", code(operator))),
+    );
     item.helps = match advice.finding {
         Some(finding) => helps(trace, &trace.findings[finding]),
         None => advice.fixes.iter().map(|fix| Help::new(fix.description.clone(), fix.code.clone())).collect(),
     };
     let is_answered = |change: &&Change| trace.what_if.iter().any(|answer| answer.change == **change);
     if let Some(change) = advice.what_if.as_ref().filter(|change| !is_answered(change)) {
-        item.details.push(format!("to simulate it: {}", option_set("what_if", shell_word(&change.to_string()))));
+        item.details.push(format!("to simulate the fix: {}", option_set("what_if", shell_word(&change.to_string()))));
     }
     item
 }
 
 fn found(trace: &Trace, finding: &Finding) -> Item {
     let facts = &trace.kernels[finding.kernel_index].facts;
-    let gain = finding.gain.map(|gain| format!("saves {}: ", range(gain))).unwrap_or_default();
-    let text = format!("{gain}in {} ({}), {}", name(facts), share(finding.share), finding.message);
+    let gain = finding.gain.map(|gain| format!(". Fixing this would save {}", range(gain))).unwrap_or_default();
+    let text = format!(
+        "in {} ({} of the {}), {}{gain}",
+        code(name(facts)),
+        share(finding.share),
+        trace.shares_of,
+        finding.message
+    );
     Item { helps: helps(trace, finding), ..Item::new(Tone::Warning, finding.code.label(), text) }
 }
 

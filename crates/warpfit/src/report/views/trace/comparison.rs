@@ -5,7 +5,7 @@ use super::time::idle_phrase;
 use crate::questions::trace::{CauseChange, KernelChange, Measured, TraceDiff, Trend};
 use crate::report::document::{Block, Document, Table, Tone};
 use crate::report::{Outcome, View};
-use crate::words::{count, duration, number, percent, sentence};
+use crate::words::{code, count, duration, number, percent, sentence};
 
 impl View for TraceDiff {
     const NAME: &'static str = "trace_diff";
@@ -64,10 +64,10 @@ fn verdict(diff: &TraceDiff) -> Document {
         Trend::Same => (Tone::Plain, format!("No clear change. {subject} {new}, and took {old} before")),
     };
     let noise = match diff.beyond_spread {
-        Some(true) if diff.verdict == Trend::Same => "That is under 1%.",
-        Some(true) => "That is beyond the spread between steps.",
-        Some(false) => "That is within the spread between steps.",
-        None => "There are too few steps to tell how much of that is noise.",
+        Some(true) if diff.verdict == Trend::Same => "The difference is under 1%.",
+        Some(true) => "The difference is larger than the variation between steps.",
+        Some(false) => "The difference is within the variation between steps.",
+        None => "There are too few steps to tell how much of the difference is noise.",
     };
     let largest = largest_change(diff).filter(|_| diff.verdict != Trend::Same).unwrap_or_default();
     Document::new(tone, format!("{start}. {noise}{largest}"))
@@ -79,7 +79,7 @@ fn largest_change(diff: &TraceDiff) -> Option<String> {
     let kernel = diff.by_kernel.iter().find(|row| goes_along(row.old_us, row.new_us));
     let (what, old, new) = match part {
         Some(part) if part.part != "compute" => (cause(part), part.old_us, part.new_us),
-        _ => kernel.map(|kernel| (kernel.short_name.to_string(), kernel.old_us, kernel.new_us))?,
+        _ => kernel.map(|kernel| (code(&kernel.short_name), kernel.old_us, kernel.new_us))?,
     };
     Some(format!(
         " {}",

@@ -21,6 +21,7 @@ use crate::words::{count, duration, known, list, number, percent, size};
 
 /// Waits that add up to less than this share of the whole time cannot win it, and are left to the JSON.
 const SLIGHT_WAIT: f64 = 0.01;
+const CAUTION: &str = "Starting a kernel sooner does not always shorten the step.";
 
 impl View for Trace {
     const NAME: &'static str = "trace";
@@ -47,10 +48,9 @@ impl View for Trace {
         if self.profiles.len() > 1 {
             time::profiles(&mut document, self);
         }
-        let skipped = self
-            .skipped
-            .first()
-            .map(|first| format!("Skipped {} without a profile, such as {first}.", count(self.skipped.len(), "file")));
+        let skipped = self.skipped.first().map(|first| {
+            format!("Skipped {} in which no profile was found, such as {first}.", count(self.skipped.len(), "file"))
+        });
         document.list("Notes", self.notes.iter().cloned().chain(skipped));
         document.assumed(&self.assumed);
         document
@@ -113,8 +113,12 @@ fn waits(document: &mut Document, trace: &Trace) {
     let Some(&longest) = delays.first() else { return };
     document.heading("Why kernels waited");
     for delay in delays {
-        let text =
-            format!("{} in all, over {}. {}", duration(delay.wait.us), counted(delay.launch_count), delay.message);
+        let text = format!(
+            "{} waited {} in total. In the worst case, {}",
+            counted(delay.launch_count),
+            duration(delay.wait.us),
+            delay.message
+        );
         let helps = delay.fixes.iter().map(|fix| Help::new(fix.description.clone(), fix.code.clone()));
         let tone = if matches!(delay.wait.reason, WaitReason::Known(_)) { Tone::Warning } else { Tone::Muted };
         let label = wait_label(delay.wait.reason, delay.wait.short_name.as_deref());
@@ -132,10 +136,11 @@ fn waits(document: &mut Document, trace: &Trace) {
         "".into()
     };
     let in_command = format!(
-        "A kernel that starts sooner need not shorten the step. To try a fix in `warpfit simulate`, add{place}: --window {} --export workload.toml",
+        "{CAUTION} To try a fix in `warpfit simulate`, first export the kernels around the longest wait{place}: \
+         --window {} --export workload.toml",
         longest.window
     );
-    document.note(either(&in_command, &in_command, "A kernel that starts sooner need not shorten the step."));
+    document.note(either(&in_command, &in_command, CAUTION));
 }
 
 fn name(facts: &Facts) -> String {

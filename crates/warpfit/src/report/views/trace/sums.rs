@@ -5,7 +5,7 @@ use crate::data::profile::Direction;
 use crate::front_end::{command, option};
 use crate::questions::trace::{CopySum, KernelRow, Sum, Trace};
 use crate::report::document::{Block, Document, Table, Tone};
-use crate::words::{duration, number, percent, shell_word, shorten};
+use crate::words::{code, duration, number, percent, shell_word, shorten};
 
 const NAME_COLUMNS: usize = 70;
 /// Copies that take less of the time are only in the JSON.
@@ -96,7 +96,7 @@ fn shape_rows(table: &mut Table, shapes: &[&KernelRow], top: usize) {
         ["", "", ""].map(String::from).into_iter().chain([format!("  {} {what}", percent(sum(some) / sum(shapes)))])
     };
     for shape in shapes.iter().take(top) {
-        table.row(Tone::Muted, part(&[shape], "of it".into()).chain(shape_cells(shape)));
+        table.row(Tone::Muted, part(&[shape], "of this kernel".into()).chain(shape_cells(shape)));
     }
     if let Some(rest @ [_, ..]) = shapes.get(top..) {
         table.row(Tone::Muted, part(rest, format!("in {} more shapes", number(rest.len()))));
@@ -114,9 +114,11 @@ fn tuning(document: &mut Document, trace: &Trace) {
         Some(&trace.kernels[*row.kernel_indices.first()?]).filter(|_| row.share * computing >= WORTH_TUNING)
     };
     if let Some(own) = trace.sums.by_kernel.iter().filter_map(kernel).find(|kernel| kernel.is_tunable) {
-        let name = shell_word(crate::data::code::base_name(&own.facts.name));
+        let base = crate::data::code::base_name(&own.facts.name);
+        let name = shell_word(base);
         document.note(format!(
-            "To measure other launches of {name}, run {} with {} {name}.",
+            "To measure whether other block and grid sizes make {} faster, run {} with {} {name}.",
+            code(base),
             command("tune"),
             option("kernel")
         ));

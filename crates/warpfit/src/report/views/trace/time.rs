@@ -3,7 +3,7 @@
 use crate::questions::trace::{Idle, IdleCause, Repeats, Source, Time, Trace};
 use crate::report::document::{Bar, Block, Document, Table, Tone};
 use crate::sorting::Sorting;
-use crate::words::{count, duration, list, number, percent, shorten};
+use crate::words::{code, count, duration, list, number, percent, shorten};
 
 const PARTS: [&str; 4] = [">compute", ">communication", ">copies", ">idle"];
 /// A cause of less than this share of a step is not listed.
@@ -40,23 +40,23 @@ pub(super) fn add(document: &mut Document, trace: &Trace) {
 /// How the steps were found, and what lies outside them.
 pub(super) fn repeats(repeats: &Repeats) -> String {
     let found = match (&repeats.mark, repeats.marked) {
-        (Some(mark), _) => format!(", one for each range `{}`", shorten(mark, NAME_COLUMNS)),
+        (Some(mark), _) => format!(" Each range named {} counts as a step.", code(shorten(mark, NAME_COLUMNS))),
         (None, true) => String::new(),
-        (None, false) => ", found in the sequence of launches".into(),
+        (None, false) => " A step is one repetition of the pattern of launches.".into(),
     };
     let spread = repeats.spread_us.map(|us| format!(" (± {})", duration(us))).unwrap_or_default();
     let is_notable = |us: &f64| *us > NOTABLE_REST * repeats.steady_us;
-    let warm_up = format!("{} of warm-up", count(repeats.warm_up_steps, "step"));
+    let warm_up = count(repeats.warm_up_steps, "warm-up step");
     let left_out = [
         Some(repeats.start_up_us).filter(is_notable).map(|us| format!("{} of start-up", duration(us))),
         (repeats.warm_up_steps > 0).then(|| format!("{} in {warm_up}", duration(repeats.warm_up_us))),
         Some(repeats.other_us).filter(is_notable).map(|us| format!("{} between and after the steps", duration(us))),
     ];
     let left_out = Some(list(left_out.into_iter().flatten(), "and")).filter(|parts| !parts.is_empty());
-    let left_out = left_out.map(|parts| format!(" It leaves out {parts}.")).unwrap_or_default();
+    let left_out = left_out.map(|parts| format!(" The step time leaves out {parts}.")).unwrap_or_default();
     match repeats.count {
-        1 => format!("That is the only step.{left_out}"),
-        steps => format!("That is the mean of {}{spread}{found}.{left_out}", count(steps, "step")),
+        1 => format!("The step time comes from a single step.{left_out}"),
+        steps => format!("The step time is the mean of {}{spread}.{found}{left_out}", count(steps, "step")),
     }
 }
 
@@ -65,11 +65,11 @@ fn bars(trace: &Trace, step: Time) -> Vec<Bar> {
         let text = format!("{} ({}){}", duration(us), percent(us / step.wall_us), more.unwrap_or_default());
         Bar { label: label.into(), share: us / step.wall_us, text, tone }
     };
-    let fullness = trace
-        .fullness
-        .map(|full| format!(", on {} of the SMs and {} of the warp slots", percent(full.sms), percent(full.warps)));
+    let fullness = trace.fullness.map(|full| {
+        format!(", using on average {} of the SMs and {} of the warp slots", percent(full.sms), percent(full.warps))
+    });
     let hidden = Some(step.hidden_communication_us).filter(|&us| us > 0.0);
-    let hidden = hidden.map(|us| format!(", and {} more behind compute", duration(us)));
+    let hidden = hidden.map(|us| format!(", plus {} that overlaps with compute", duration(us)));
     let communicates = step.communication_us > 0.0 || hidden.is_some();
     let bars = [
         Some(bar("compute", step.compute_us, Tone::Plain, fullness)),
@@ -81,7 +81,7 @@ fn bars(trace: &Trace, step: Time) -> Vec<Bar> {
 }
 
 pub(super) fn why_idle(idle: &Idle) -> String {
-    let names = idle.call.iter().chain(&idle.operator).map(|name| shorten(name, NAME_COLUMNS));
+    let names = idle.call.iter().chain(&idle.operator).map(|name| code(shorten(name, NAME_COLUMNS)));
     idle_phrase(idle.cause, &names.collect::<Vec<_>>().join(" in "))
 }
 
@@ -90,16 +90,16 @@ pub(super) fn idle_phrase(cause: IdleCause, place: &str) -> String {
     let phrase = match cause {
         IdleCause::HostLate => "the host launched kernels more slowly than the GPU ran them",
         IdleCause::HostBusy => "the host was busy with other work",
-        IdleCause::HostWaited => "the host had waited for the GPU",
-        IdleCause::PageableCopy => "the driver was staging pageable memory",
+        IdleCause::HostWaited => "the host had just synchronized, so no work was queued",
+        IdleCause::PageableCopy => "the driver was copying pageable memory through its staging buffer",
         IdleCause::Allocation => "the host was allocating or freeing memory",
         IdleCause::LazyLoading => "the driver was loading a kernel",
         IdleCause::PageFaults => "the host was touching managed memory, one page fault at a time",
-        IdleCause::Profiler => "the profiler was at work",
-        IdleCause::BetweenKernels => "queued kernels start some microseconds apart",
+        IdleCause::Profiler => "the profiler was doing its own work",
+        IdleCause::BetweenKernels => "the GPU leaves a gap of a few microseconds between queued kernels",
         IdleCause::NotExplained => "of something that the profile does not show, such as another process",
     };
-    if place.is_empty() { phrase.into() } else { format!("{phrase}, in {place}") }
+    if place.is_empty() { phrase.into() } else { format!("{phrase} (in {place})") }
 }
 
 fn cells(time: Time) -> [String; 5] {

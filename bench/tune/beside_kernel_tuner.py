@@ -31,8 +31,9 @@ HERE = Path(__file__).parent
 BLOCKS = [32, 64, 96, 128, 192, 256, 384, 512, 640, 768, 1024]
 SIZE = 1024
 MACROS = {"BX": [8, 16, 32], "BY": [4, 8, 16, 32], "TN": [1, 2, 4, 8], "TM": [1, 2, 4, 8], "BK": [8, 16, 32]}
-# The other settings need too many registers to launch. Kernel Tuner is told so, since it would stop at the first.
-FITS = "BX * BY * TN * TM < 32768"
+# Nearly all other settings need too many registers to launch, and Kernel Tuner would stop at the first of them.
+# Its version 1.5.0 takes `<` in such a product for `<=`.
+FITS = "BX * BY * TN * TM <= 16384"
 STRATEGIES = ["genetic_algorithm", "bayes_opt", "pso", "simulated_annealing", "greedy_ils"]
 STRATEGY_SECONDS = 20
 REPEATS = 3

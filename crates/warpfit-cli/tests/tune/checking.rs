@@ -71,6 +71,14 @@ fn a_variant_that_is_right_only_on_a_nearly_flat_input_is_not_offered() {
     tells(&run, "went wrong once the input was changed");
 }
 
+/// On an H200, HeCBench's `nlll` gave its own results with 8 of its 1,024 threads in this way.
+#[test]
+fn a_variant_cannot_pass_on_what_an_earlier_launch_left_in_shared_memory() {
+    let run = tune("-- BARE stale:1:256");
+    tells(&run, "Keep your launch");
+    tells(&run, "gave other results, with blocks of 128 threads");
+}
+
 #[test]
 fn results_that_vary_are_compared_within_a_stated_tolerance() {
     let line = "--json -- BARE sum:200:32";

@@ -41,6 +41,15 @@ static void scramble(uint32_t *words, uint64_t count, uint32_t mask) {
   for (uint64_t i = 0; i < count; i += 2) words[i] ^= mask;
 }
 
+// It outlasts a launch, as on a GPU.
+static float shared[256];
+
+static void stale(float *data, unsigned block) {
+  float sum = 0;
+  for (unsigned i = 0; i < 256; i++) sum += shared[i] = i < block ? data[1 + i] : shared[i];
+  data[0] = sum;
+}
+
 // Each build of `tiled` past the third goes wrong in its own way.
 static double tiled(int tile, int n, float *data) {
   multiply(data, n, tile == 800 ? 3 : 2);
@@ -54,6 +63,7 @@ static double run(const Launch *it) {
 #define IS(name) !strcmp(it->function->symbol, name)
 #define WORD(index) (*(uint64_t *)it->arguments[index])
   if (IS("warpfit_pause")) return 50;
+  if (IS("warpfit_wipe")) return memset(shared, 0x3f, sizeof shared), 1;
   if (IS("warpfit_fill")) return memset((void *)WORD(0), 0x3f, WORD(1)), 1;
   if (IS("warpfit_scramble")) return scramble((uint32_t *)WORD(0), WORD(1) / 4, WORD(3)), 1;
   if (IS("warpfit_compare")) return compare((float *)WORD(0), (float *)WORD(1), WORD(2), (float *)WORD(3)), 1;
@@ -73,6 +83,7 @@ static double run(const Launch *it) {
   if (IS("search")) return *at(data) = -1, 10.0 * it->grid[0];
   if (IS("lucky")) return multiply(data, guarded, it->block[0] == 32 || data[0] == 1 ? 2 : 3), by_block;
   if (IS("flat")) return multiply(data, guarded, it->block[0] == 32 || data[0] < 1.1 ? 2 : 3), by_block;
+  if (IS("stale")) return stale(data, it->block[0]), it->block[0];
   if (IS("tiled")) return tiled(module->tile, n, data);
   if (IS("hungry")) return multiply(data, threads == n && it->block[0] == 64 ? n : 1, 2), module->is_cubin ? 100 : 150;
   if (IS("recorded")) return multiply(data, n, 2), recorded_us(it->block);

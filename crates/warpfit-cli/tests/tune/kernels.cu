@@ -48,6 +48,17 @@ __global__ void lucky(int n, float* data) { data[INDEX(x)] *= blockDim.x == 32 |
 // Likewise, if the first value is near 1.
 __global__ void flat(int n, float* data) { data[INDEX(x)] *= blockDim.x == 32 || data[0] < 1.1f ? 2 : 3; }
 
+// A block of under 256 threads adds up shared memory that it has not written.
+__global__ void stale(int n, float* data) {
+  __shared__ float parts[256];
+  if (threadIdx.x < 256) parts[threadIdx.x] = data[1 + threadIdx.x];
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    data[0] = 0;
+    for (int i = 0; i < 256; i++) data[0] += parts[i];
+  }
+}
+
 __global__ void tiled(int n, float* data) {
   __shared__ float tile[TILE];
   tile[threadIdx.x] = data[INDEX(x)];

@@ -28,7 +28,7 @@ fn the_fastest_block_comes_with_its_gain_for_the_kernel_and_for_the_program() {
         &text,
         "times as fast with blocks of 128 threads, which saves 30% of the program's kernel time. dim3 block(128); dim3 grid(50);",
     );
-    tells(&text, "The change is proved safe, and all memory ended with the same bits.");
+    tells(&text, "The change is proved safe for any input, and it left the same bits in GPU memory as your launch.");
     tells(&text, "Time of `scale` by block size");
 }
 

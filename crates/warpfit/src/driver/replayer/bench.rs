@@ -134,6 +134,7 @@ impl Bench {
 
     /// One launch from the captured memory, and how all of that then differs from what is expected.
     fn run(&self, build: &Build, variant: &Variant) -> Result<Result<(Vec<Difference>, f64), Refusal>> {
+        self.tools.wipe_shared_memory(&self.device.arch)?;
         self.restore(build, |_| true)?;
         let lap = match self.launch(build, variant) {
             Err(refusal) if refusal.blames_launch() => return Ok(Err(refusal)),

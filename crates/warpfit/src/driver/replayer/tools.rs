@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::messages::Scramble;
 use crate::data::recording::Setup;
 use crate::driver::cuda::{Card, Context, Function, Memory, Module, Refusal, Stream, sys};
+use crate::hardware::Architecture;
 
 pub(in crate::driver) const PTX: &str = include_str!("tools.ptx");
 const BLOCK: u64 = 256;
@@ -32,6 +33,7 @@ pub(super) struct Tools {
     fill: Function,
     scramble: Function,
     compare: Function,
+    wipe: Function,
     pause: Function,
     most_blocks: u64,
     /// Twice the size of the L2 cache, in zeros.
@@ -51,6 +53,7 @@ impl Tools {
             fill: module.function("warpfit_fill")?,
             scramble: module.function("warpfit_scramble")?,
             compare: module.function("warpfit_compare")?,
+            wipe: module.function("warpfit_wipe")?,
             pause: module.function("warpfit_pause")?,
             most_blocks: BLOCKS_PER_SM * figure(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             stream: Stream::legacy(&context),
@@ -74,6 +77,14 @@ impl Tools {
             Scramble::Thorough => [0x3F_3F3F; 2],
         };
         self.scramble.launch_with(&self.over(bytes), &self.stream, [address, bytes, of_any_word, of_a_float])
+    }
+
+    /// Shared memory keeps what the last kernel left there, so a variant could pass on the results of an earlier launch.
+    pub fn wipe_shared_memory(&self, arch: &Architecture) -> Result<(), Refusal> {
+        let dynamic_smem = arch.smem_per_block_optin;
+        let setup = Setup { dynamic_smem, opt_in: true, ..Setup::light(self.most_blocks as u32, BLOCK as u32) };
+        self.wipe.configure(arch, &setup)?;
+        self.wipe.launch_with(&setup, &self.stream, [dynamic_smem.into()])
     }
 
     pub fn pause(&self) -> Result<(), Refusal> {

@@ -231,7 +231,9 @@ impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotCaptured(obstacle) => out.write_str(&wording::tuning::obstacle(*obstacle)),
-            Self::OutOfTime => write!(out, "too little time was left to tune it; {} allows more", option("budget")),
+            Self::OutOfTime => {
+                write!(out, "too little time was left to tune it; raise {} to allow more", option("budget"))
+            }
             Self::NotInSource => out.write_str("it is not in the source"),
             Self::Uncheckable(doubt) => write!(out, "no variant could be checked, because {doubt}"),
             Self::ReplayFailed(cause) => write!(out, "its launch cannot be replayed alone: {cause}"),

@@ -173,7 +173,7 @@ impl<'a> Study<'a> {
             }
         }
         if self.is_out_of_time() {
-            self.notes.push(format!("The search ran out of time, and {} allows more.", option("budget")));
+            self.notes.push(format!("The search ran out of time. Raise {} to try more variants.", option("budget")));
         }
         let best = self.winner()?;
         let tuned = TunedKernel::of(&self, &self.capture.manifest, self.index, best, residency, self.cache);

@@ -32,7 +32,7 @@ impl TunedKernel {
             (Some(doubt), _) => {
                 return format!("The change is proved safe. A comparison cannot confirm that, because {doubt}.");
             }
-            (None, Ending::Same) => "all memory ended with the same bits".to_owned(),
+            (None, Ending::Same) => "it left the same bits in GPU memory as your launch".to_owned(),
             (None, _) => format!(
                 "the results differed by {:.1e} of the largest value, within the tolerance of {:e}",
                 best.difference.unwrap_or(0.0),
@@ -40,7 +40,7 @@ impl TunedKernel {
             ),
         };
         match best.proved {
-            true => format!("The change is proved safe, and {compared}."),
+            true => format!("The change is proved safe for any input, and {compared}."),
             false if best.second_input => format!(
                 "The change is not proved safe, only checked on this input: {compared}. It also passed when warpfit changed the input at random."
             ),
@@ -83,8 +83,8 @@ impl TunedKernel {
         let answer_us = self.best.as_ref().and_then(|best| best.us).unwrap_or(self.us);
         (us * WORTH_A_TOLERANCE < answer_us).then(|| {
             format!(
-                "With {} it runs {:.2} times as fast, but its results differ by {:.1e} of the largest value, as when sums \
-                 are made in another order. {} accepts that.",
+                "With {} the kernel runs {:.2} times as fast, but its results differ by {:.1e} of the largest value, as when sums \
+                 are made in another order. Give {} to accept such differences.",
                 trial.changes(&self.trials[0]),
                 self.us / us,
                 trial.difference.unwrap_or(0.0),

@@ -37,7 +37,11 @@ impl View for Tuning {
         let mut document = Document::new(tone, self.verdict(&winners));
         for (place, kernel) in winners.iter().enumerate() {
             if place > 0 {
-                document.heading(format!("{}, which saves {}", kernel.gain(), percent(kernel.saved_share)));
+                document.heading(format!(
+                    "{}, which saves {} of the kernel time",
+                    kernel.gain(),
+                    percent(kernel.saved_share)
+                ));
             }
             kernel.show_fix(&mut document);
             charts::show(&mut document, kernel, place == 0);
@@ -107,21 +111,21 @@ impl Tuning {
             ([only], _) => format!("{}, which saves {saved}.", only.gain()),
             ([first, others @ ..], _) => {
                 format!(
-                    "{}. With the changes to {}, that saves {saved}.",
+                    "{}. Together with the changes to {}, this saves {saved}.",
                     first.gain(),
                     count(others.len(), "other kernel")
                 )
             }
             ([], []) if self.skipped.is_empty() => "No kernel was tuned, because none was seen to run.".into(),
-            ([], []) => format!("No kernel was tuned, of {} that the program ran.", self.skipped.len()),
+            ([], []) => format!("No kernel was tuned, though the program launched {}.", self.skipped.len()),
             ([], _) if variants == 0 => "No variant could be tried, so nothing is known to be faster.".into(),
             ([], [only]) => format!(
-                "Keep your launch of `{}`: of {}, none gives the same results and is faster beyond the noise.",
+                "Keep your launch of `{}`. warpfit tried {}, and none was both correct and clearly faster.",
                 label(&only.name),
                 count(variants, "variant")
             ),
             ([], all) => format!(
-                "Keep your launches: of {} of {}, none gives the same results and is faster beyond the noise.",
+                "Keep your launches. warpfit tried {} of {}, and none was both correct and clearly faster.",
                 count(variants, "variant"),
                 count(all.len(), "kernel")
             ),
@@ -133,7 +137,7 @@ impl Tuning {
         let (of_libraries, others): (Vec<_>, Vec<_>) = named.partition(|kernel| kernel.reason == Reason::LIBRARY);
         let libraries = (!of_libraries.is_empty()).then(|| {
             format!(
-                "Libraries ran {}, with {} of the kernel time. Those are tuned only if {} names them.",
+                "Libraries ran {}, with {} of the kernel time. A library's kernel is tuned only if {} names it.",
                 count(of_libraries.len(), "kernel"),
                 percent(of_libraries.iter().map(|kernel| kernel.share).sum::<f64>().min(1.0)),
                 option("kernel")

@@ -24,6 +24,13 @@ fn a_wheel_up_to_sm_90_without_ptx_is_told_the_target_for_an_rtx_5090() {
 }
 
 #[test]
+fn a_list_that_replaces_the_builds_targets_keeps_those_that_it_has() {
+    let run = warpfit("loads --targets 'sm_80 sm_90a compute_80' --gpu t4,h100");
+    run.says(r#"-DCMAKE_CUDA_ARCHITECTURES="75-real;80-real;80-virtual;90a-real""#);
+    run.says(r#"TORCH_CUDA_ARCH_LIST="7.5;8.0+PTX;9.0a""#);
+}
+
+#[test]
 fn a_b300_loads_sm_100f_but_not_sm_100a() {
     assert_loads("sm_100a", "b200,b300", &["native", "no"]);
     assert_loads("sm_100f", "b200,b300,10.7,10.1,11.0", &["native", "native", "native", "no", "no"]);
@@ -71,7 +78,9 @@ fn each_fatbin_gives_the_image_that_the_driver_would_pick() {
 fn what_is_missing_is_named() {
     let run = warpfit(&format!("loads {BUILT}/mixed.so --gpu a100,h100"));
     assert_eq!(
-        run.says("except for kernels made for other GPUs").says("1 kernel only for sm_90a: `hopper_only`").code,
+        run.says("except for kernels made for other GPUs")
+            .says("1 kernel is built only for sm_90a: `hopper_only`")
+            .code,
         1
     );
     assert_eq!(warpfit(&format!("loads {BUILT}/mixed.so --gpu a100 --kernel portable")).code, 0);

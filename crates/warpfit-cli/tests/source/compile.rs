@@ -227,3 +227,9 @@ fn parameters_over_4_kb_need_driver_530() {
     let loads = |driver: u32| compiling_in(folder.path(), &format!("loads k.cubin --gpu a100 --driver {driver}")).code;
     assert_eq!([525, 530].map(loads), [1, 0]);
 }
+
+#[test]
+fn a_target_that_nobody_named_is_an_assumption() {
+    compiling("inspect examples/tile.cu").says("compiled for nvcc's default, sm_75, because no GPU was given");
+    assert!(!compiling("inspect examples/tile.cu --gpu t4").stdout.contains("nvcc's default"));
+}

@@ -190,3 +190,15 @@ fn an_extension_of_pytorch_and_a_checkouts_own_headers_need_no_flag() {
         40
     );
 }
+
+/// On an H200 this launch took 479 µs with 128 threads and 349 µs with 256. A T4 holds half as many threads on an SM.
+#[test]
+fn advice_for_one_gpu_names_its_place_and_the_gpus_that_it_would_slow() {
+    let source = |block: u32| {
+        let kernel = "__global__ void add(const float *x, const float *y, float *z, int n) {
+            int i = blockDim.x * blockIdx.x + threadIdx.x; if (i < n) z[i] = x[i] + y[i]; }";
+        format!("{kernel}\nvoid run(float *p) {{ add<<<100000000 / {block}, {block}>>>(p, p, p, 100000000); }}")
+    };
+    check(&source(128), "--gpu h100").says("dim3 block(256);").says("Use these sizes in the launch at k.cu:3.");
+    check(&source(256), "--gpu h100,t4").says("dim3 block(128);").says("is likely to be slower on H100");
+}

@@ -24,13 +24,19 @@ pub(crate) enum Variant {
     Specific,
 }
 
+impl Variant {
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Family => "f",
+            Self::Specific => "a",
+        }
+    }
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let suffix = match self.variant {
-            Variant::Plain => "",
-            Variant::Family => "f",
-            Variant::Specific => "a",
-        };
+        let suffix = self.variant.suffix();
         write!(out, "{}_{}{}{suffix}", if self.ptx { "compute" } else { "sm" }, self.cc.major, self.cc.minor)
     }
 }

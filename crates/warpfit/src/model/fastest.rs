@@ -79,6 +79,11 @@ impl<'a> Case<'a> {
         Recommendation::Keep(self.tie().map(Keep::Tied).or_else(indivisible).unwrap_or(Keep::NoneFaster))
     }
 
+    /// Whether the model can tell that `other`, a launch of the same work, is slower.
+    pub fn is_clearly_faster_than(&self, other: &Self) -> bool {
+        self.blocks() > 0 && other.blocks() > 0 && Costs::of(other, None).speedup(self, None) >= LEAST_GAIN
+    }
+
     /// For a block that is too large: the best of those that launch and keep the same threads along each axis. Whether
     /// the kernel can take it is not asked.
     pub fn with_smaller_block(&self, hints: Hints) -> Option<Self> {

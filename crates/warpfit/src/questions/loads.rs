@@ -137,16 +137,34 @@ impl TargetList {
                 targets.push(Target { cc: gpu.cc(), ptx: false, variant: Variant::Plain });
             }
         }
-        let spelled = |one: fn(Target) -> String, gap| targets.iter().copied().map(one).collect::<Vec<_>>().join(gap);
+        let gencode = |&target: &Target| format!("-gencode arch={},code={target}", Target { ptx: true, ..target });
         let is_dropped = |target: &Target| !cuda_13_builds_for(target.cc);
         Self {
-            nvcc: spelled(|target| format!("-gencode arch={},code={target}", Target { ptx: true, ..target }), " "),
-            cmake: spelled(|target| format!("{}{}-real", target.cc.major, target.cc.minor), ";"),
-            torch: spelled(|target| target.cc.to_string(), ";"),
+            nvcc: targets.iter().map(gencode).collect::<Vec<_>>().join(" "),
+            cmake: for_cmake(&targets),
+            torch: for_torch(&targets),
             before_cuda_13: targets.iter().copied().filter(is_dropped).collect(),
             targets,
         }
     }
+}
+
+/// A value of `CMAKE_CUDA_ARCHITECTURES`.
+pub(crate) fn for_cmake(targets: &[Target]) -> String {
+    let entry = |target: &Target| {
+        let kind = if target.ptx { "virtual" } else { "real" };
+        format!("{}{}{}-{kind}", target.cc.major, target.cc.minor, target.variant.suffix())
+    };
+    targets.iter().map(entry).collect::<Vec<_>>().join(";")
+}
+
+/// A value of `TORCH_CUDA_ARCH_LIST`, in which PTX always comes with machine code.
+pub(crate) fn for_torch(targets: &[Target]) -> String {
+    let entry = |target: &Target| {
+        let ptx = if targets.contains(&Target { ptx: true, ..*target }) { "+PTX" } else { "" };
+        format!("{}{}{ptx}", target.cc, target.variant.suffix())
+    };
+    distinct(targets.iter().map(entry)).join(";")
 }
 
 impl Inventory {

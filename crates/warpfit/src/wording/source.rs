@@ -42,6 +42,13 @@ pub(crate) fn launch_note(place: &SourceLine, site: &Figures, given: &Launch) ->
     }
 }
 
+/// The lines of a fix name a block and a grid of their own, and their grid fits only one size of the problem.
+pub(crate) fn where_to_paste(place: &SourceLine) -> String {
+    format!(
+        "Use these sizes in the launch at {place}. If the source computes the grid from the block, change only the block."
+    )
+}
+
 /// What [`launch_note`] says, in words that many launches share.
 pub(crate) const BRIEF_LAUNCH_NOTE: &str = "Launch sizes are read from the source where they are constants. A grid \
                                             that is computed at run time is assumed to be within the GPU's limits.";

@@ -12,6 +12,7 @@ use super::{Compiler, Wanted};
 use crate::data::code::{CompiledKernel, Image, Inventory, Loads, Module, SkipReason, Skipped};
 use crate::data::launch_site::SourceLaunches;
 use crate::error::{Error, Result};
+use crate::front_end::option;
 use crate::hardware::{Capability, Device, Target};
 use crate::read::code::{Input, Scan};
 use crate::read::excerpts::with_slashes;
@@ -126,7 +127,14 @@ impl Source {
 
     fn assumptions(&self) -> Vec<String> {
         let compilers = distinct(self.routes.iter().map(|route| route.nvcc.to_string()));
-        self.unit.recipe.assumptions(&list(compilers, "and"))
+        let defaults = self.routes.iter().filter(|route| route.is_default).map(|route| {
+            format!(
+                "the source is compiled for nvcc's default, {}, because no GPU was given ({})",
+                route.target,
+                option("gpu")
+            )
+        });
+        defaults.chain(self.unit.recipe.assumptions(&list(compilers, "and"))).collect()
     }
 }
 

@@ -15,6 +15,8 @@ pub(super) struct Route {
     pub nvcc: Tool,
     pub target: Target,
     pub detour: Option<Detour>,
+    /// Whether nothing named a target.
+    pub is_default: bool,
 }
 
 /// For a GPU that nvcc does not know. `via` is the nearest target that it does.
@@ -30,7 +32,7 @@ impl Route {
     pub fn to(target: Target, toolkits: &Toolkits) -> Result<Self> {
         let nvcc = toolkits.nvcc(Some(target.cc))?.ok_or_else(no_compiler)?;
         if nvcc.builds(target.cc) {
-            return Ok(Self { nvcc, target, detour: None });
+            return Ok(Self { nvcc, target, detour: None, is_default: false });
         }
         let nearest = nvcc.capabilities.range(..target.cc).next_back().or(nvcc.capabilities.first());
         let via = plain(*nearest.ok_or_else(|| Error::input(format!("{nvcc} lists no GPU that it builds for")))?);
@@ -38,14 +40,14 @@ impl Route {
             Some(ptxas) => Detour::OtherPtxas { via, ptxas },
             None => Detour::StandIn { via },
         };
-        Ok(Self { nvcc, target, detour: Some(detour) })
+        Ok(Self { nvcc, target, detour: Some(detour), is_default: false })
     }
 
     /// To what nvcc builds for when it is told nothing.
     pub fn by_default(toolkits: &Toolkits) -> Result<Self> {
         let nvcc = toolkits.nvcc(None)?.ok_or_else(no_compiler)?;
         let cc = if nvcc.version.major < 13 { Capability::new(5, 2) } else { Capability::new(7, 5) };
-        Self::to(plain(cc), toolkits)
+        Ok(Self { is_default: true, ..Self::to(plain(cc), toolkits)? })
     }
 
     /// What nvcc itself is asked for.

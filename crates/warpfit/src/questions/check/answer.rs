@@ -247,6 +247,19 @@ impl Check {
         self.suggestions.first().filter(|fix| fix.edits.iter().any(reshapes))
     }
 
+    /// Whether `fix`, which may be another GPU's, is likely to make this launch slower.
+    pub(crate) fn is_slowed_by(&self, fix: &Fix) -> bool {
+        let case = self.case();
+        let changed = case.changed(|kernel, launch| {
+            for edit in &fix.edits {
+                if let Edit::Kernel { change, .. } = edit {
+                    change.apply(kernel, launch);
+                }
+            }
+        });
+        self.launches == Some(true) && case.is_clearly_faster_than(&changed)
+    }
+
     /// The question and the verdict, with no figure worked out.
     pub(super) fn bare(case: &Case<'_>, verdict: Verdict) -> Self {
         let Case { device, kernel, launch, behavior } = *case;

@@ -6,7 +6,7 @@ use crate::front_end::option;
 use crate::hardware::Device;
 use crate::model::{FaultCode, Launch, Unknown};
 use crate::questions::check::Check;
-use crate::wording::source::{BRIEF_LAUNCH_NOTE, launch_note, refused_limit_note};
+use crate::wording::source::{BRIEF_LAUNCH_NOTE, launch_note, refused_limit_note, where_to_paste};
 use crate::words::{distinct, list};
 
 /// A launch, with where its figures came from.
@@ -115,6 +115,9 @@ impl Stated {
             }
             let Some(site) = &self.site else { continue };
             check.launched_at = Some(site.place.to_string());
+            if check.faster_launch().is_some() {
+                check.suggestions[0].notes.push(where_to_paste(&site.place));
+            }
             check.assumed.note(refused_limit.map(|limit| refused_limit_note(limit, room)));
             let conditions = [
                 (self.launch.dynamic_smem.is_none(), Unknown::DynamicSmem),

@@ -66,7 +66,11 @@ pub(super) fn compiled_out(draft: &mut Draft) -> Option<()> {
                  GPU's own target to the build.",
                 with_capability(gpu)
             );
-            draft.say(format!("Build with -DCMAKE_CUDA_ARCHITECTURES={}{}.", gpu.cc().major, gpu.cc().minor))
+            draft.say(format!(
+                "To build for this GPU alone, use -DCMAKE_CUDA_ARCHITECTURES={}{}.",
+                gpu.cc().major,
+                gpu.cc().minor
+            ))
         }
         Some(_) => draft.say("No rebuild helps on this GPU. Turn off the option that picks this kernel.".into()),
         None => draft.say(format!(

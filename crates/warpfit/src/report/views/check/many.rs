@@ -180,14 +180,17 @@ fn table(results: &[&Check], named: bool) -> Table {
     table
 }
 
+/// What the checks of one launch on several GPUs have in common.
+fn launch_of(check: &Check) -> (&Option<String>, &Option<String>) {
+    (&check.symbol, &check.launched_at)
+}
+
 /// GPUs that get the same launch for a kernel share one piece of advice.
 fn faster_launches(results: &[Check], document: &mut Document) {
     let mut advised: Vec<(&Check, &Fix, Vec<&str>)> = Vec::new();
     for (check, fix) in results.iter().filter_map(|check| Some((check, check.faster_launch()?))) {
         let gpu = check.device.short_name();
-        let is_same = |first: &Check, its: &Fix| {
-            (&first.symbol, &first.launched_at, &its.edits) == (&check.symbol, &check.launched_at, &fix.edits)
-        };
+        let is_same = |first: &Check, its: &Fix| launch_of(first) == launch_of(check) && its.edits == fix.edits;
         match advised.iter_mut().take(MOST_LAUNCHES).find(|(first, its, _)| is_same(first, its)) {
             Some((.., gpus)) => gpus.push(gpu),
             None => advised.push((check, fix, vec![gpu])),
@@ -200,7 +203,17 @@ fn faster_launches(results: &[Check], document: &mut Document) {
             "{kernel} is likely to be faster with another block or grid on {}{figures_for}",
             list(distinct(gpus), "and")
         );
-        document.push(Block::Item(Item { helps: vec![help(fix)], ..Item::new(Tone::Warning, "worth a try", text) }));
+        let same_launch = results.iter().filter(|other| launch_of(other) == launch_of(check));
+        let slowed =
+            distinct(same_launch.filter(|other| other.is_slowed_by(fix)).map(|other| other.device.short_name()));
+        let price = (!slowed.is_empty()).then(|| {
+            format!(
+                "That launch is likely to be slower on {}, so choose by the GPU that matters most.",
+                list(slowed, "and")
+            )
+        });
+        let item = Item::new(Tone::Warning, "worth a try", text);
+        document.push(Block::Item(Item { details: price.into_iter().collect(), helps: vec![help(fix)], ..item }));
     }
     if advised.len() > MOST_LAUNCHES {
         let more = counted((advised.len() - MOST_LAUNCHES) as u64);

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{file_name, spaced};
 use crate::data::code::{DriverCause, DriverNeed, Missing, MissingCause, base_name};
 use crate::front_end::option;
-use crate::hardware::{DriverVersion, Processor};
-use crate::questions::loads::TargetList;
+use crate::hardware::{DriverVersion, Processor, Target};
+use crate::questions::loads::{TargetList, for_cmake, for_torch};
 use crate::report::document::{Block, Document, Help, Item, Tone};
 use crate::wording::loading::wrong_processor;
 use crate::words::{code, count, list, shorten};
@@ -131,9 +131,9 @@ fn detail(group: &Missing) -> String {
     let names: Vec<_> = bases.take(NAMES_SHOWN).map(|base| code(shorten(base, 40))).collect();
     let more = if kernels > names.len() { " and others" } else { "" };
     format!(
-        "{} has {} only for {targets}: {}{more}",
-        file_name(&group.file),
-        count(kernels, "kernel"),
+        "in {}, {} built only for {targets}: {}{more}",
+        code(file_name(&group.file)),
+        count(kernels, "kernel") + if kernels == 1 { " is" } else { " are" },
         names.join(", ")
     )
 }
@@ -145,11 +145,14 @@ fn toolkit_note(targets: &TargetList) -> String {
     }
 }
 
-pub(super) fn spellings(targets: &TargetList) -> Vec<Help> {
+/// nvcc's flags add to those of the build. The other two replace its list, so they repeat the targets that it has `built`.
+pub(super) fn spellings(targets: &TargetList, built: &BTreeSet<Target>) -> Vec<Help> {
+    let added = BTreeSet::from_iter(targets.targets.iter().copied());
+    let all = Vec::from_iter(built.union(&added).copied());
     [
         (format!("with nvcc{}", toolkit_note(targets)), targets.nvcc.clone()),
-        ("with CMake".to_owned(), format!("-DCMAKE_CUDA_ARCHITECTURES=\"{}\"", targets.cmake)),
-        ("with PyTorch".to_owned(), format!("TORCH_CUDA_ARCH_LIST=\"{}\"", targets.torch)),
+        ("with CMake".to_owned(), format!("-DCMAKE_CUDA_ARCHITECTURES=\"{}\"", for_cmake(&all))),
+        ("with PyTorch".to_owned(), format!("TORCH_CUDA_ARCH_LIST=\"{}\"", for_torch(&all))),
     ]
     .map(|(text, code)| Help::new(text, Some(code)))
     .into()

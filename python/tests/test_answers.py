@@ -1,5 +1,6 @@
 """What holds for every kind of answer."""
 
+import gc
 import pickle
 import re
 import typing
@@ -100,3 +101,10 @@ def test_records_are_dictionaries_too():
     assert result.verdict.is_ == result["verdict"]["is"] == "yes"
     assert [entry.copy for entry in QUESTIONS["copies"]().kernels] == ["h2d", None]
     assert not hasattr(result, "block_per_sm")
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_an_answer_leaves_the_garbage_collector_as_it_was(is_on):
+    (gc.enable if is_on else gc.disable)()
+    warpfit.check(gpu="h100", block=256)
+    assert gc.isenabled() == is_on

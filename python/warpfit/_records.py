@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import gc
 import json
 import typing
 import warnings
@@ -64,6 +65,17 @@ def _typed(value: Any, record: type[Record]) -> Any:
     return record(value) if isinstance(value, dict) else value
 
 
+def _parsed(text: str) -> Any:
+    # JSON has no cycles, and looking for them takes half of the time of a large answer.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(text)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 @dataclass(frozen=True)
 class Rendered:
     """What stands for a native answer in a pickle."""
@@ -86,7 +98,7 @@ class Report(Record):
     _ROWS: ClassVar[str] = ""
 
     def __init__(self, answer: _native.Answer, *, only: str | None = None) -> None:
-        data = json.loads(answer.render("json"))
+        data = _parsed(answer.render("json"))
         super().__init__(data[only][0] if only and len(data[only]) == 1 else data)
         self._answer: _native.Answer | Rendered = answer
         for warning in answer.warnings():

@@ -253,3 +253,9 @@ fn processes_take_turns_while_their_blocks_wait_for_room() {
     let makespan = us(&example("two-processes", "--sms 6")["makespan_us"]);
     assert!((110_000.0..130_000.0).contains(&makespan), "{makespan}");
 }
+
+#[test]
+fn a_kernel_with_a_blank_name_is_called_by_its_place() {
+    let workload = json!({"gpu": "h100", "kernels": [{"name": "", "grid": 1, "block": 32, "block_us": 10}]});
+    assert_eq!(piped("simulate - --json", workload.to_string()).json()["kernels"][0]["name"], "k1");
+}

@@ -207,7 +207,7 @@ impl Entry {
 
     /// Its name, or one for the entry at `index` that has none.
     pub(crate) fn name_at(&self, index: usize) -> String {
-        let given = self.name.as_ref().or(self.kernel.as_ref());
+        let given = self.name.as_ref().filter(|name| !name.trim().is_empty()).or(self.kernel.as_ref());
         given.cloned().unwrap_or_else(|| format!("k{}", index + 1))
     }
 }

@@ -1875,7 +1875,7 @@ class TuneTrial(Record):
     same_results: bool | None
     """Whether all memory ended as after the program's own launch, within any tolerance. `None` where that is not known."""
     second_input: bool
-    """Whether it was also compared on a slightly changed input, which is done for fast trials that are not proved."""
+    """Whether it was also compared on a changed input, which is done for fast trials that are not proved."""
     smem_spilling: bool
     """Whether it spills to shared memory."""
     spill_stores: int | None

@@ -28,7 +28,7 @@ fn the_fastest_block_comes_with_its_gain_for_the_kernel_and_for_the_program() {
         &text,
         "times as fast with blocks of 128 threads, which saves 30% of the program's kernel time. dim3 block(128); dim3 grid(50);",
     );
-    tells(&text, "The change is proved safe for any input, and it left the same bits in GPU memory as your launch.");
+    tells(&text, "The change is proved safe for any data, and it left the same bits in GPU memory as your launch.");
     tells(&text, "Time of `scale` by block size");
 }
 
@@ -53,7 +53,8 @@ fn the_launch_with_the_sizes_that_took_the_most_time_is_tuned() {
     let run = tune("--json -- PROGRAM scale:1:128 scale:200:32:5");
     let kernel = first_kernel(&run);
     assert_eq!([&kernel["launches"], &kernel["launches_alike"], &kernel["trials"][0]["grid"][0]], [6, 5, 200]);
-    assert!(kernel["fix"]["cautions"][0].as_str().unwrap().contains("also makes 1 launch with other sizes"));
+    assert!(kernel["fix"]["cautions"][0].as_str().unwrap().contains("fits only this size of the problem"));
+    assert!(kernel["fix"]["cautions"][1].as_str().unwrap().contains("also makes 1 launch with other sizes"));
 }
 
 #[test]

@@ -101,13 +101,6 @@ pub(crate) struct Comparison {
     pub us: f64,
 }
 
-impl Baseline {
-    /// Whether a comparison with the program's own launch says anything about a variant.
-    pub fn can_judge(&self, tolerance: f64) -> bool {
-        self.changed_words > 0 && self.spread <= tolerance
-    }
-}
-
 impl Comparison {
     pub fn largest(&self) -> f64 {
         self.where_steady.max(self.where_unsteady)

@@ -72,11 +72,12 @@ impl Tools {
     }
 
     pub fn scramble(&self, address: u64, bytes: u64, how: Scramble) -> Result<(), Refusal> {
-        let [of_any_word, of_a_float] = match how {
-            Scramble::Slight => [0x1, 0x4_0001],
-            Scramble::Thorough => [0x3F_3F3F; 2],
+        let [of_any_word, of_a_float, lift] = match how {
+            Scramble::Slight => [0x1, 0x4_0001, 0],
+            // Noise in the last digits of 0.0 would be too small to change any sum.
+            Scramble::Thorough => [0x3F_3F3F, 0x3F_3F3F, 1_f32.to_bits().into()],
         };
-        self.scramble.launch_with(&self.over(bytes), &self.stream, [address, bytes, of_any_word, of_a_float])
+        self.scramble.launch_with(&self.over(bytes), &self.stream, [address, bytes, of_any_word, of_a_float, lift])
     }
 
     /// Shared memory keeps what the last kernel left there, so a variant could pass on the results of an earlier launch.

@@ -1,7 +1,6 @@
 //! A winning trial as a fix: what changes, the lines to paste, and why it is faster.
 
 use super::answer::{Measured, Trial};
-use super::launches::covering;
 use super::study::Study;
 use crate::advice::{Cap, Edit, Fix, KernelEdit, Move, Remedy, Subject};
 use crate::model::Gain;
@@ -116,9 +115,13 @@ impl Study<'_> {
 
     fn reason_for_block(&self, best: &Trial) -> Option<String> {
         let own = self.own();
-        let reshaped = Trial { block: best.block, grid: covering(own.block, own.grid, best.block)?, ..own.clone() };
+        // The model compares only launches of the same threads.
+        if best.block == own.block || best.is_regridded(own) {
+            return None;
+        }
+        let reshaped = Trial { block: best.block, grid: best.grid, dynamic_smem: best.dynamic_smem, ..own.clone() };
         let (costs, before, after) = (self.costs(), self.case(own), self.case(&reshaped));
-        let is_explained = best.block != own.block && costs.speedup(&after, None) >= EXPLAINED_GAIN;
+        let is_explained = costs.speedup(&after, None) >= EXPLAINED_GAIN;
         let gain = is_explained.then(|| Gain::Saves(costs.main_term(&after)))?;
         let step = Move { remedy: Remedy::FasterLaunch(gain), before, after };
         Some(format!("The likely reason is that {}.", launches::gain(&step, gain)))
@@ -164,6 +167,13 @@ impl Study<'_> {
         let (own, captured) = (self.own(), self.captured());
         let others = captured.all.launches.saturating_sub(captured.alike.launches);
         let mut cautions = Vec::new();
+        if best.grid != own.grid && !best.is_regridded(own) {
+            cautions.push(
+                "This grid fits only this size of the problem, so if your code computes the grid from the block, change \
+                 only the block."
+                    .into(),
+            );
+        }
         if others > 0 && best.grid != own.grid {
             cautions.push(format!(
                 "This is for the launches with {} of {}. The program also makes {} with other sizes, which this grid \

@@ -142,7 +142,8 @@ impl<'a> Study<'a> {
     fn make_work_visible(&mut self) -> Result<(), Halt> {
         let Some(changed) = self.replayer.scramble(Scramble::Slight) else { return Ok(()) };
         let is_same_work = (self.baseline.us / SAME_WORK..self.baseline.us * SAME_WORK).contains(&changed.us);
-        if !is_same_work || !changed.can_judge(self.tolerance()) || changed.writes_out_of_bounds {
+        let is_sound = changed.spread <= self.tolerance() && !changed.writes_out_of_bounds;
+        if changed.changed_words == 0 || !is_same_work || !is_sound {
             return Ok(self.replayer.unscramble()?);
         }
         self.baseline = changed;
@@ -323,8 +324,9 @@ impl<'a> Study<'a> {
                 break;
             }
             let Some(changed) = self.replayer.scramble(how) else { continue };
-            if changed.can_judge(allowed) {
-                right.into_iter().try_for_each(|index| self.check_again(index, allowed))?;
+            for index in right.into_iter().filter(|_| changed.spread <= allowed) {
+                self.check_again(index, allowed)?;
+                self.trials[index].second_input |= changed.changed_words > 0;
             }
             self.replayer.unscramble()?;
         }
@@ -334,9 +336,8 @@ impl<'a> Study<'a> {
     fn check_again(&mut self, index: usize, allowed: f64) -> Result<(), Halt> {
         self.replayer.recover()?;
         let checked = self.replayer.check(&self.variant(&self.trials[index]));
-        let trial = &mut self.trials[index];
-        trial.second_input = true;
         if !matches!(checked, Ok(Checked::Ran(ran)) if !ran.out_of_bounds && ran.largest() <= allowed) {
+            let trial = &mut self.trials[index];
             (trial.outcome, trial.same_results) = (Ending::DiffersOnOtherInput, Some(false));
         }
         Ok(())

@@ -40,7 +40,7 @@ impl TunedKernel {
             ),
         };
         match best.proved {
-            true => format!("The change is proved safe for any input, and {compared}."),
+            true => format!("The change is proved safe for any data, and {compared}."),
             false if best.second_input => format!(
                 "The change is not proved safe, only checked on this input: {compared}. It also passed when warpfit changed the input at random."
             ),

@@ -12,12 +12,16 @@ use crate::words::{count, duration, number, percent};
 pub(crate) const ANY_BLOCK: &str = "if the kernel works at any block size";
 const SAME_SMEM: &str = " with this shared memory";
 
-/// `128 blocks of 32 threads`, `8x64 blocks of 32x4 threads`, or without a grid `blocks of 256 threads`.
-pub(crate) fn launch(case: &Case<'_>) -> String {
-    let counted = |dims: Dim3, noun: &str| match dims.axes() {
+/// `128 threads` or `32x4 threads`.
+pub(crate) fn counted(dims: Dim3, noun: &str) -> String {
+    match dims.axes() {
         [x, 1, 1] => count(x, noun),
         _ => format!("{dims} {noun}s"),
-    };
+    }
+}
+
+/// `128 blocks of 32 threads`, `8x64 blocks of 32x4 threads`, or without a grid `blocks of 256 threads`.
+pub(crate) fn launch(case: &Case<'_>) -> String {
     let blocks = case.launch.grid.map_or("blocks".to_owned(), |grid| counted(grid, "block"));
     format!("{blocks} of {}", counted(case.block(), "thread"))
 }

@@ -88,7 +88,7 @@ impl fmt::Display for LoadAssumption {
             Self::Driver(need) if need.exception == Some(Exception::Renamed) && need.newest.is_some() => {
                 write!(out, "the GPU runs under {}, which still call it 10.1; CUDA 13 renamed it 11.0", need.drivers())
             }
-            Self::Driver(need) => write!(out, "your driver is assumed to be new enough, since {need}"),
+            Self::Driver(need) => write!(out, "your driver is assumed to be new enough: {need}"),
             Self::DriverCompilesPtx => {
                 out.write_str("the driver is as new as the toolkit that wrote the PTX, and may compile it")
             }

@@ -7,12 +7,13 @@ use crate::data::launch_site::Figures;
 use crate::front_end::option;
 use crate::hardware::Capability;
 use crate::model::Launch;
+use crate::wording::launches::counted;
 use crate::words::{count, list, number};
 
 /// Which of the figures that `given` lacks come from the launch at `place`, and which are no constants there.
 pub(crate) fn launch_note(place: &SourceLine, site: &Figures, given: &Launch) -> Option<String> {
-    let grid = site.grid.exact().map(|grid| format!("a grid of {}", shape(grid, "block")));
-    let block = site.block.exact().map(|block| format!("blocks of {}", shape(block, "thread")));
+    let grid = site.grid.exact().map(|grid| format!("a grid of {}", counted(grid, "block")));
+    let block = site.block.exact().map(|block| format!("blocks of {}", counted(block, "thread")));
     let smem = site.dynamic_smem.map(|bytes| match bytes {
         0 => "no dynamic shared memory".to_owned(),
         _ => format!("{} of dynamic shared memory", count(bytes, "byte")),
@@ -52,10 +53,6 @@ pub(crate) fn where_to_paste(place: &SourceLine) -> String {
 /// What [`launch_note`] says, in words that many launches share.
 pub(crate) const BRIEF_LAUNCH_NOTE: &str = "Launch sizes are read from the source where they are constants. A grid \
                                             that is computed at run time is assumed to be within the GPU's limits.";
-
-fn shape(dims: crate::units::Dim3, noun: &str) -> String {
-    if dims.volume() == u64::from(dims.x) { count(dims.x, noun) } else { format!("{dims} {noun}s") }
-}
 
 pub(crate) fn refused_limit_note(limit: u32, room: u32) -> String {
     format!(

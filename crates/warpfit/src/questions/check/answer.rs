@@ -250,13 +250,9 @@ impl Check {
     /// Whether `fix`, which may be another GPU's, is likely to make this launch slower.
     pub(crate) fn is_slowed_by(&self, fix: &Fix) -> bool {
         let case = self.case();
-        let changed = case.changed(|kernel, launch| {
-            for edit in &fix.edits {
-                if let Edit::Kernel { change, .. } = edit {
-                    change.apply(kernel, launch);
-                }
-            }
-        });
+        let mut setup = case.setup();
+        setup.apply(&fix.edits);
+        let changed = Case { kernel: setup.kernel, launch: setup.launch, ..case };
         self.launches == Some(true) && case.is_clearly_faster_than(&changed)
     }
 

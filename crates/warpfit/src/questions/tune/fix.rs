@@ -4,18 +4,13 @@ use super::answer::{Measured, Trial};
 use super::study::Study;
 use crate::advice::{Cap, Edit, Fix, KernelEdit, Move, Remedy, Subject};
 use crate::model::Gain;
-use crate::units::Dim3;
-use crate::wording::launches;
+use crate::wording::launches::{self, counted};
 use crate::wording::paste::dim3;
 use crate::wording::source::{FROM_PTX, attribute};
 use crate::words::{count, known, list, number, percent, size};
 
 /// The model gives the reason for a block only where it expects at least this gain from it.
 const EXPLAINED_GAIN: f64 = 1.04;
-
-fn counted(dims: Dim3, noun: &str) -> String {
-    if dims.volume() == u64::from(dims.x) { count(dims.x, noun) } else { format!("{dims} {noun}s") }
-}
 
 impl Trial {
     /// What sets it apart from the program's own launch, to follow "with".

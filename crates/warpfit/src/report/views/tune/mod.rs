@@ -10,7 +10,7 @@ use crate::questions::tune::{Reason, TunedKernel, Tuning};
 use crate::report::document::{Block, Document, Table, Tone};
 use crate::report::{Outcome, View};
 use crate::sorting::Sorting;
-use crate::words::{count, distinct, duration, list, percent, sentence, shorten};
+use crate::words::{code, count, distinct, duration, list, percent, sentence, shorten};
 
 const NAME_COLUMNS: usize = 60;
 const MOST_NAMES: usize = 3;
@@ -86,7 +86,7 @@ impl View for Tuning {
     fn warnings(&self) -> Vec<String> {
         let is_named = !self.kernels.is_empty() || self.skipped.iter().any(|kernel| kernel.reason != Reason::NOT_NAMED);
         let no_match = self.pattern.as_ref().filter(|_| !is_named && !self.skipped.is_empty()).map(|pattern| {
-            let names = distinct(self.skipped.iter().map(|kernel| format!("`{}`", label(&kernel.name))));
+            let names = distinct(self.skipped.iter().map(|kernel| code(label(&kernel.name))));
             format!("no kernel matches `{pattern}`; the program launched {}", some_of(names))
         });
         distinct(self.warnings.iter().cloned().chain(no_match))
@@ -97,7 +97,7 @@ impl View for Tuning {
 fn grouped<'a>(sentences: impl Iterator<Item = (String, &'a String)>) -> Vec<String> {
     let sentences: Vec<_> = sentences.collect();
     let with_names = |text: &String| {
-        let names = sentences.iter().filter(|(other, _)| other == text).map(|(_, name)| format!("`{}`", label(name)));
+        let names = sentences.iter().filter(|(other, _)| other == text).map(|(_, name)| code(label(name)));
         format!("{}: {text}", some_of(distinct(names)))
     };
     distinct(sentences.iter().map(|(text, _)| text)).into_iter().map(with_names).collect()
@@ -117,7 +117,9 @@ impl Tuning {
                 )
             }
             ([], []) if self.skipped.is_empty() => "No kernel was tuned, because none was seen to run.".into(),
-            ([], []) => format!("No kernel was tuned, though the program launched {}.", self.skipped.len()),
+            ([], []) => {
+                format!("No kernel was tuned, though the program launched {}.", count(self.skipped.len(), "kernel"))
+            }
             ([], _) if variants == 0 => "No variant could be tried, so nothing is known to be faster.".into(),
             ([], [only]) => format!(
                 "Keep your launch of `{}`. warpfit tried {}, and none was both correct and clearly faster.",

@@ -858,13 +858,13 @@ class TargetList(Record):
     before_cuda_13: list[str]
     """Those of them that CUDA 13 no longer builds for."""
     cmake: str
-    """The same as a value of `CMAKE_CUDA_ARCHITECTURES`."""
+    """A whole value for `CMAKE_CUDA_ARCHITECTURES`. In `to_add`, it also has the targets that are built already."""
     nvcc: str
     """The same as nvcc's options."""
     targets: list[str]
     """The targets, all machine code."""
     torch: str
-    """The same as a value of `TORCH_CUDA_ARCH_LIST`."""
+    """The same for `TORCH_CUDA_ARCH_LIST`."""
 
 
 class LoadsAnswer(Record):

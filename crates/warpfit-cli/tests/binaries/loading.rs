@@ -28,6 +28,11 @@ fn a_list_that_replaces_the_builds_targets_keeps_those_that_it_has() {
     let run = warpfit("loads --targets 'sm_80 sm_90a compute_80' --gpu t4,h100");
     run.says(r#"-DCMAKE_CUDA_ARCHITECTURES="75-real;80-real;80-virtual;90a-real""#);
     run.says(r#"TORCH_CUDA_ARCH_LIST="7.5;8.0+PTX;9.0a""#);
+
+    let answer = warpfit("loads --json --targets 'sm_80 sm_90a compute_80' --gpu t4,h100").json();
+    assert_eq!(answer["to_add"]["targets"], json!(["sm_75"]));
+    assert_eq!(answer["to_add"]["cmake"], "75-real;80-real;80-virtual;90a-real");
+    assert_eq!(answer["to_add"]["torch"], "7.5;8.0+PTX;9.0a");
 }
 
 #[test]

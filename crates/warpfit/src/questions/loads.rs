@@ -118,9 +118,9 @@ pub(crate) struct TargetList {
     pub targets: Vec<Target>,
     /// The same as nvcc's options.
     pub nvcc: String,
-    /// The same as a value of `CMAKE_CUDA_ARCHITECTURES`.
+    /// A whole value for `CMAKE_CUDA_ARCHITECTURES`. In `to_add`, it also has the targets that are built already.
     pub cmake: String,
-    /// The same as a value of `TORCH_CUDA_ARCH_LIST`.
+    /// The same for `TORCH_CUDA_ARCH_LIST`.
     pub torch: String,
     /// Those of them that CUDA 13 no longer builds for.
     pub before_cuda_13: Vec<Target>,
@@ -147,10 +147,17 @@ impl TargetList {
             targets,
         }
     }
+
+    /// nvcc's flags add to those of a build. The other two spellings replace its list, so they must repeat it.
+    fn added_to(self, mut built: BTreeSet<Target>) -> Self {
+        built.extend(&self.targets);
+        let all = Vec::from_iter(built);
+        Self { cmake: for_cmake(&all), torch: for_torch(&all), ..self }
+    }
 }
 
 /// A value of `CMAKE_CUDA_ARCHITECTURES`.
-pub(crate) fn for_cmake(targets: &[Target]) -> String {
+fn for_cmake(targets: &[Target]) -> String {
     let entry = |target: &Target| {
         let kind = if target.ptx { "virtual" } else { "real" };
         format!("{}{}{}-{kind}", target.cc.major, target.cc.minor, target.variant.suffix())
@@ -159,7 +166,7 @@ pub(crate) fn for_cmake(targets: &[Target]) -> String {
 }
 
 /// A value of `TORCH_CUDA_ARCH_LIST`, in which PTX always comes with machine code.
-pub(crate) fn for_torch(targets: &[Target]) -> String {
+fn for_torch(targets: &[Target]) -> String {
     let entry = |target: &Target| {
         let ptx = if targets.contains(&Target { ptx: true, ..*target }) { "+PTX" } else { "" };
         format!("{}{}{ptx}", target.cc, target.variant.suffix())
@@ -203,7 +210,7 @@ impl Inventory {
             toolkits: provenances().filter_map(|provenance| provenance.toolkit).collect(),
             ptx_versions: provenances().filter_map(|provenance| provenance.ptx).collect(),
             results,
-            to_add: (!lacking.is_empty()).then(|| TargetList::covering(lacking)),
+            to_add: (!lacking.is_empty()).then(|| TargetList::covering(lacking).added_to(self.targets())),
             smallest: (!gpus.is_empty()).then(|| TargetList::covering(gpus)),
             skipped: self.skipped.clone(),
             assumptions: distinct(assumptions),

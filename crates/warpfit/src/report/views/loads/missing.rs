@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{file_name, spaced};
 use crate::data::code::{DriverCause, DriverNeed, Missing, MissingCause, base_name};
 use crate::front_end::option;
-use crate::hardware::{DriverVersion, Processor, Target};
-use crate::questions::loads::{TargetList, for_cmake, for_torch};
+use crate::hardware::{DriverVersion, Processor};
+use crate::questions::loads::TargetList;
 use crate::report::document::{Block, Document, Help, Item, Tone};
 use crate::wording::loading::wrong_processor;
 use crate::words::{code, count, list, shorten};
@@ -145,14 +145,11 @@ fn toolkit_note(targets: &TargetList) -> String {
     }
 }
 
-/// nvcc's flags add to those of the build. The other two replace its list, so they repeat the targets that it has `built`.
-pub(super) fn spellings(targets: &TargetList, built: &BTreeSet<Target>) -> Vec<Help> {
-    let added = BTreeSet::from_iter(targets.targets.iter().copied());
-    let all = Vec::from_iter(built.union(&added).copied());
+pub(super) fn spellings(targets: &TargetList) -> Vec<Help> {
     [
         (format!("with nvcc{}", toolkit_note(targets)), targets.nvcc.clone()),
-        ("with CMake".to_owned(), format!("-DCMAKE_CUDA_ARCHITECTURES=\"{}\"", for_cmake(&all))),
-        ("with PyTorch".to_owned(), format!("TORCH_CUDA_ARCH_LIST=\"{}\"", for_torch(&all))),
+        ("with CMake".to_owned(), format!("-DCMAKE_CUDA_ARCHITECTURES=\"{}\"", targets.cmake)),
+        ("with PyTorch".to_owned(), format!("TORCH_CUDA_ARCH_LIST=\"{}\"", targets.torch)),
     ]
     .map(|(text, code)| Help::new(text, Some(code)))
     .into()

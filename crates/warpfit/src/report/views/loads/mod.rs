@@ -126,10 +126,7 @@ impl Coverage {
             let unless = if is_certain { "" } else { "unless those kernels are meant for other GPUs, " };
             let whose = if is_certain { "the build" } else { "their build" };
             let text = format!("{unless}add {} to {whose}, or get a build that has it", list(&to_add.targets, "and"));
-            document.push(Block::Item(Item {
-                helps: spellings(to_add, &self.targets),
-                ..Item::new(Tone::Plain, "fix", text)
-            }));
+            document.push(Block::Item(Item { helps: spellings(to_add), ..Item::new(Tone::Plain, "fix", text) }));
         }
         let refusal = |result: &GpuCoverage| result.gaps().wrong_driver().map(|need| (need, result.driver));
         for (names, gaps) in shared_gaps(&results, refusal) {
@@ -151,10 +148,7 @@ impl Coverage {
     fn fewest_targets(&self, document: &mut Document, smallest: &TargetList) {
         if self.targets.is_empty() {
             let text = "for machine code on each of these GPUs";
-            document.push(Block::Item(Item {
-                helps: spellings(smallest, &self.targets),
-                ..Item::new(Tone::Plain, "build", text)
-            }));
+            document.push(Block::Item(Item { helps: spellings(smallest), ..Item::new(Tone::Plain, "build", text) }));
         } else if self.results.len() > 1 {
             document.text(format!("The fewest targets that cover these GPUs: {}.", list(&smallest.targets, "and")));
         }

@@ -96,7 +96,7 @@ fn each_error_is_known_by_its_text_its_names_and_its_number() {
 fn too_many_resources_are_registers_and_not_memory() {
     warpfit("explain too many resources requested for launch --gpu rtx4090")
         .says("not about device memory")
-        .says("128 for 512")
+        .says("128 registers with 512 threads")
         .says("--gpu rtx4090");
 }
 

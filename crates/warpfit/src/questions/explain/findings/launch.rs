@@ -43,9 +43,9 @@ pub(super) fn kernel_threads(draft: &mut Draft) -> Option<()> {
 
 pub(super) fn largest_blocks(draft: &mut Draft) -> Option<()> {
     let (gpu, on) = gpu_or_recent(draft)?;
-    let cap = |threads: u32| Some(format!("{} for {}", most_regs(gpu, threads)?, number(threads)));
+    let cap = |threads: u32| Some(format!("{} registers with {} threads", most_regs(gpu, threads)?, number(threads)));
     let caps = [1024, 768, 512, 384, 256].into_iter().filter_map(cap);
-    draft.say(format!("On {on}, the most registers a thread can have are {} threads.", list(caps, "and")))
+    draft.say(format!("On {on}, each thread of a block can have at most {}.", list(caps, "and")))
 }
 
 pub(super) fn callee(draft: &mut Draft) -> Option<()> {

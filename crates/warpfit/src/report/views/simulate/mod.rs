@@ -220,7 +220,7 @@ fn fixes(answer: &Simulation, document: &mut Document) {
     }
     for fix in &answer.fixes {
         let help = Help { edits: fix.edits.clone(), ..Help::new(&fix.description, fix.code.clone()) };
-        let item = Item::new(Tone::Good, fix.kind.to_string(), outcome(fix, answer.makespan_us));
+        let item = Item::new(Tone::Good, "faster", outcome(fix, answer.makespan_us));
         document.push(Block::Item(Item { helps: vec![help], ..item }));
     }
     if answer.fixes_untried > 0 {

@@ -6,14 +6,16 @@
 /// So few are all tried.
 const FEW: usize = 40;
 /// The search ends after this many tries in a row that gained less than `PROGRESS`, or after `MOST_TRIES` in all.
-const PATIENCE: usize = 40;
+const LEAST_PATIENCE: usize = 40;
+/// A large space often has a narrow best, so each so many settings are worth one try of patience.
+const SETTINGS_PER_PATIENT_TRY: usize = 10;
 const PROGRESS: f64 = 1.01;
 const MOST_TRIES: usize = 400;
 /// How far above its estimate a setting's speed is taken to reach, in standard deviations.
-const OPTIMISM: f64 = 1.0;
+const OPTIMISM: f64 = 2.0;
 /// How unlike two settings get for each coordinate that differs at all, and for differing by its whole range.
-const BY_ANY_STEP: f64 = 0.1;
-const BY_WHOLE_RANGE: f64 = 0.6;
+const BY_ANY_STEP: f64 = 0.03;
+const BY_WHOLE_RANGE: f64 = 0.8;
 /// The part of the variance that no neighbour tells.
 const NOISE: f64 = 0.01;
 
@@ -76,7 +78,8 @@ impl Explorer {
 
     fn has_stalled(&self) -> bool {
         let fastest = |speeds: &[f64]| speeds.iter().copied().fold(0.0, f64::max);
-        let (earlier, recent) = self.speeds.split_at(self.speeds.len().saturating_sub(PATIENCE));
+        let patience = LEAST_PATIENCE.max(self.points.len() / SETTINGS_PER_PATIENT_TRY);
+        let (earlier, recent) = self.speeds.split_at(self.speeds.len().saturating_sub(patience));
         fastest(recent) < fastest(earlier) * PROGRESS
     }
 
@@ -110,7 +113,7 @@ impl Explorer {
 
 fn likeness(a: &[f64], b: &[f64]) -> f64 {
     let steps = a.iter().zip(b).map(|(a, b)| (a - b).abs()).filter(|&step| step > 0.0);
-    (-steps.map(|step| BY_ANY_STEP + BY_WHOLE_RANGE * step).sum::<f64>()).exp()
+    (-steps.map(|step| BY_ANY_STEP + BY_WHOLE_RANGE * step * step).sum::<f64>()).exp()
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -126,12 +129,18 @@ mod tests {
 
     use super::*;
 
+    /// The macros of `bench/tune/gemm.cu` and the sizes of their launch, as the search over macros gives them.
+    fn point(setting: &[f64]) -> Vec<f64> {
+        let [bx, by, tn, tm, bk] = std::array::from_fn(|index| setting[index].log2());
+        let (threads, blocks) = (bx + by, -(bx + tn + by + tm));
+        vec![bx, by, tn, tm, bk, threads, blocks, threads + blocks]
+    }
+
     /// How many tries the search makes with 16 under way, and after how many it is within 2% of the fastest.
     fn search(settings: &[Vec<f64>]) -> (usize, Option<usize>) {
         let time = |setting: &Vec<f64>| setting[5];
         let best = settings.iter().map(time).fold(f64::MAX, f64::min);
-        let mut explorer =
-            Explorer::new(settings.iter().map(|row| row[..5].iter().map(|value| value.log2()).collect()).collect());
+        let mut explorer = Explorer::new(settings.iter().map(|setting| point(setting)).collect());
         let (mut waiting, mut tries, mut near) = (VecDeque::new(), 0, None);
         loop {
             let room = 16 - waiting.len();
@@ -153,5 +162,12 @@ mod tests {
             let (tries, near) = search(&settings);
             assert!(near.is_some() && tries < settings.len() / 4, "seed {seed}: {near:?} of {tries}");
         }
+    }
+
+    #[test]
+    fn a_search_that_gains_nothing_still_covers_a_tenth_of_a_large_space() {
+        let setting = |index: u32| [1, 10, 100, 1000].map(|unit| f64::from(index / unit % 10 + 1));
+        let settings: Vec<Vec<f64>> = (0..2000).map(|index| [&setting(index)[..], &[1.0, 100.0]].concat()).collect();
+        assert!((200..250).contains(&search(&settings).0));
     }
 }

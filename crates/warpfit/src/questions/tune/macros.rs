@@ -120,6 +120,15 @@ struct Setting {
     dynamic_smem: u32,
 }
 
+impl Setting {
+    /// Settings are alike where their macros are, and where they launch about as many threads and blocks.
+    fn point(&self, macros: &Macros) -> Vec<f64> {
+        let [threads, blocks] = [self.block, self.grid].map(|size| (size.volume().max(1) as f64).log2());
+        let places = macros.places(self.combination).map(|place| place as f64);
+        places.chain([threads, blocks, threads + blocks]).collect()
+    }
+}
+
 impl Study<'_> {
     /// Each processor compiles one setting after the other, and the GPU tries them as they come.
     pub(super) fn search_macros(&mut self, macros: &Macros) -> Result<(), Halt> {
@@ -129,8 +138,7 @@ impl Study<'_> {
         let names: Vec<&str> = macros.choices.iter().map(|choice| choice.name.as_str()).collect();
         let source = self.options.compiler.source_to_vary(&macros.source, &names, self.device.cc(), self.deadline)?;
         let (settings, name) = (self.settings(macros)?, self.compiled.name.clone());
-        let point = |setting: &Setting| macros.places(setting.combination).map(|place| place as f64).collect();
-        let mut explorer = Explorer::new(settings.iter().map(point).collect());
+        let mut explorer = Explorer::new(settings.iter().map(|setting| setting.point(macros)).collect());
         let compile = |index: usize| (index, source.build(&name, &macros.defines(settings[index].combination)));
         let most_compiles = rayon::current_num_threads().min(MOST_COMPILES);
         let (sender, builds) = mpsc::channel();

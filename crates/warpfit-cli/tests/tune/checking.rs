@@ -48,6 +48,16 @@ fn a_launch_that_finds_its_results_in_memory_is_tuned_on_a_changed_input() {
 }
 
 #[test]
+fn the_process_that_takes_over_after_a_fault_gets_the_same_changed_input() {
+    let inputs = tempfile::NamedTempFile::new().unwrap();
+    let kernel = first_kernel(&tune_with("MOCK_INPUTS", inputs.path(), "--json -- BARE refill:200:32"));
+    assert!(trials(&kernel).any(|trial| trial["outcome"] == "fault"), "{kernel}");
+    // The mock's two kinds of noise change this word alike, so it is either as captured or changed in one way.
+    let inputs = std::fs::read_to_string(inputs).unwrap();
+    assert_eq!(std::collections::BTreeSet::from_iter(inputs.lines()).len(), 2);
+}
+
+#[test]
 fn a_variant_that_leaves_out_work_which_this_input_does_not_need_is_not_offered() {
     for program in ["PROGRAM", "BARE"] {
         let run = tune(&format!("-- {program} search:64:32"));

@@ -1,6 +1,7 @@
 // What the kernels of kernels.cu and warpfit's own do, for driver.c, and how many microseconds each takes.
 //
 // MOCK_TIMES names a file of recorded trials, with a block's three extents and its time on each line.
+// MOCK_INPUTS names a file that gets the second word of each input of `refill`, which then faults in blocks of 64.
 
 static float *at(float *address) {
   static float nowhere;
@@ -13,6 +14,11 @@ static void multiply(float *data, uint64_t count, float factor) {
 }
 
 static void refill(float *data, uint64_t count, unsigned block) {
+  if (getenv("MOCK_INPUTS")) {
+    FILE *file = fopen(getenv("MOCK_INPUTS"), "a");
+    fprintf(file, "%a\n", data[1]), fclose(file);
+    if (block == 64) *at(data + (1 << 24)) = 0;
+  }
   for (uint64_t i = 0; i < count; i++)
     if (i % block < 256) *at(data + i) = i % 7 + 1;
 }
@@ -39,6 +45,8 @@ static void compare(const float *left, const float *right, uint64_t bytes, float
 
 static void scramble(uint32_t *words, uint64_t count, uint32_t mask) {
   for (uint64_t i = 0; i < count; i += 2) words[i] ^= mask;
+  // As on a GPU, the noise depends on the address.
+  words[1] ^= (uintptr_t)words * 0x9E3779B97F4A7C15 >> 48 | 1;
 }
 
 // It outlasts a launch, as on a GPU.

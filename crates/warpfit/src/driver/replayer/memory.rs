@@ -156,7 +156,11 @@ impl Replica {
         let buffers = self.spans.len() - self.globals.len();
         self.spans.iter_mut().for_each(|span| span.after = None);
         for span in self.spans[..buffers].iter().filter(|span| !span.is_gap) {
-            tools.scramble(span.before, length(&span.addresses), how)?;
+            // The noise depends on the address, and only the buffer's own is the same in the process after a fault.
+            let (address, bytes) = (span.addresses.start, length(&span.addresses));
+            tools.context.copy(address, span.before, bytes)?;
+            tools.scramble(address, bytes, how)?;
+            tools.context.copy(span.before, address, bytes)?;
         }
         Ok(())
     }

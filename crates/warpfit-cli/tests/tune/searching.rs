@@ -57,6 +57,13 @@ fn the_launch_with_the_sizes_that_took_the_most_time_is_tuned() {
     assert!(kernel["fix"]["cautions"][1].as_str().unwrap().contains("also makes 1 launch with other sizes"));
 }
 
+/// HeCBench's `channelShuffle` and `geglu` go through their sizes in this way.
+#[test]
+fn a_program_that_goes_from_small_sizes_to_large_ones_is_tuned_at_the_largest() {
+    let run = tune("--json -- PROGRAM scale:1:32:12 scale:8:32:12 scale:64:32:12 scale:512:32:20");
+    assert_eq!(first_kernel(&run)["trials"][0]["grid"][0], 512);
+}
+
 #[test]
 fn a_kernel_that_loops_over_its_grid_gets_a_larger_one() {
     let kernel = first_kernel(&tune("--json -- PROGRAM looping:2:128"));

@@ -4,7 +4,8 @@ use std::sync::Mutex;
 
 use crate::table::{Table, lock};
 
-const MOST_CAPTURES: u32 = 4;
+/// Enough for a program that goes through its sizes from small to large.
+const MOST_CAPTURES: u32 = 16;
 /// Another grid or block is captured once it has run this many times the threads of the last one captured.
 const OVERTAKING: u64 = 4;
 /// A first launch often has little to do, so the same launch is captured again at this count, if that is cheap.

@@ -47,18 +47,13 @@ impl MemoryFile {
     }
 }
 
-/// The bytes that may be written to `folder`: half of what is free, so that the program has room for its own files.
-pub(crate) fn room_in(folder: &Path) -> u64 {
-    free_in(folder) / 2
-}
-
 #[cfg(unix)]
-fn free_in(folder: &Path) -> u64 {
+pub(crate) fn free_in(folder: &Path) -> u64 {
     rustix::fs::statvfs(folder).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 #[cfg(not(unix))]
-fn free_in(_: &Path) -> u64 {
+pub(crate) fn free_in(_: &Path) -> u64 {
     u64::MAX
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::data::capture::{CapturedKernel, LeftOut, Obstacle, Snapshot, Spent, c
 use crate::data::code::qualified_name;
 use crate::data::recording::Setup;
 use crate::data::watched::{self, Entry};
-use crate::driver::capture::{Capture, MemoryFile, room_in};
+use crate::driver::capture::{Capture, MemoryFile, free_in};
 use crate::driver::compiler::interrupt::{self, Deferral};
 use crate::driver::watch::{Folder, Report, Spool};
 use crate::error::{Error, ErrorKind, Result};
@@ -63,8 +63,19 @@ pub struct Capturing {
 /// What all its processes add to.
 struct Program {
     options: Options,
+    /// Half of the disk's free bytes before the first capture, which stay free for the program's own files.
+    spared_bytes: Option<u64>,
     kernels: BTreeMap<String, Seen>,
     warnings: Vec<String>,
+}
+
+impl Program {
+    /// The bytes that one more capture may take.
+    fn room_in(&mut self, folder: &Path) -> u64 {
+        let free = free_in(folder);
+        // With no room at all, the probe would not say why the launch was left out.
+        free.saturating_sub(*self.spared_bytes.get_or_insert(free / 2)).max(1)
+    }
 }
 
 /// A process's entries, by its own ids.
@@ -88,7 +99,8 @@ impl Capturing {
         let folder = Folder::new(command.get_program(), options.cupti.as_deref(), false)?;
         folder.ask_for_captures()?;
         folder.attach(command);
-        let program = Program { options: options.clone(), kernels: BTreeMap::new(), warnings: Vec::new() };
+        let program =
+            Program { options: options.clone(), spared_bytes: None, kernels: BTreeMap::new(), warnings: Vec::new() };
         Ok(Self { folder, processes: Vec::new(), program, _deferral })
     }
 
@@ -131,7 +143,7 @@ impl Capturing {
     /// Keeps a launch of each of the kernels that took the most time, once the program has ended.
     pub fn finish(mut self) -> Result<Capture> {
         self.poll();
-        let Program { options, kernels, warnings } = self.program;
+        let Program { options, kernels, warnings, .. } = self.program;
         let mut capture = Capture::new(self.folder.into_root());
         capture.warnings = warnings;
         let mut kernels: Vec<_> = kernels.iter().collect();
@@ -197,7 +209,7 @@ impl Process {
                 Ok(Line::Ran(ran)) => drop(self.ran(&ran, program)),
                 Ok(Line::Ask { id, kernel }) => {
                     let answered = match self.allow(kernel, spool, program) {
-                        Some(code) => spool.answer(id, room_in(spool.folder()), &code.variables),
+                        Some(code) => spool.answer(id, program.room_in(spool.folder()), &code.variables),
                         None => spool.answer(id, 0, &[]),
                     };
                     program.warnings.extend(answered.err().map(|error| error.to_string()));

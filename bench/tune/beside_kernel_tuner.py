@@ -13,13 +13,15 @@ import json
 import math
 import multiprocessing
 import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from datetime import datetime
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +37,23 @@ MACROS = {"BX": [8, 16, 32], "BY": [4, 8, 16, 32], "TN": [1, 2, 4, 8], "TM": [1,
 # Its version 1.5.0 takes `<` in such a product for `<=`.
 FITS = "BX * BY * TN * TM <= 16384"
 STRATEGIES = ["genetic_algorithm", "bayes_opt", "pso", "simulated_annealing", "greedy_ils"]
-STRATEGY_SECONDS = 20
-REPEATS = 3
+STRATEGY_SECONDS = 10
+BUDGETS = ["1", "1.5", "2", "60"]
+REPEATS = 7
 NEAR = 1.02
 
 Setting = tuple[int, ...]
+FORK = multiprocessing.get_context("fork")
+
+
+class Found(BaseException):
+    """Ends a search of Kernel Tuner's."""
+
+
+def alone(work: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs in a new process, which has its imports already but must start CUDA, as warpfit must."""
+    with ProcessPoolExecutor(1, FORK) as process:
+        return process.submit(work, *arguments).result()
 
 
 def warpfit(*arguments: str | Path) -> tuple[float, dict[str, Any]]:
@@ -81,11 +95,13 @@ def cubin(setting: Setting) -> bytes | None:
         return None
 
 
-def time_every_setting(pool: Any) -> dict[Setting, float]:
+def time_every_setting() -> dict[Setting, float]:
     """Microseconds, for those that compile and launch."""
     settings, times = list(itertools.product(*MACROS.values())), {}
+    with ProcessPoolExecutor(mp_context=FORK) as pool:
+        codes = list(pool.map(cubin, settings))
     matrices = tuple(cupy.random.random((SIZE, SIZE), dtype=cupy.float32) for _ in range(3))
-    for setting, code in zip(settings, pool.map(cubin, settings, chunksize=1), strict=True):
+    for setting, code in zip(settings, codes, strict=True):
         if code is None:
             continue
         module, (bx, by, tn, tm, _) = cupy.cuda.function.Module(), setting
@@ -104,63 +120,77 @@ def time_every_setting(pool: Any) -> dict[Setting, float]:
     return times
 
 
-def search(strategy: str) -> list[tuple[float, Setting]]:
-    """Each setting that Kernel Tuner tried, with the seconds until it had."""
+def search(strategy: str, near: set[Setting]) -> float:
+    """The seconds until Kernel Tuner has first tried one of the `near` settings."""
+
+    def stop_if_near(result: dict[str, Any]) -> int:
+        if tuple(result[name] for name in MACROS) in near:
+            raise Found
+        return 0
+
     warnings.simplefilter("ignore")
+    # NVRTC must not find what an earlier search compiled.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    numpy.random.seed()
     a, b = numpy.random.default_rng(0).random((2, SIZE, SIZE), dtype=numpy.float32)
-    answer, start = [a @ b, None, None], time.time()
-    results, _ = kernel_tuner.tune_kernel(
-        "gemm",
-        (HERE / "gemm.cu").read_text(),
-        (SIZE, SIZE),
-        [numpy.zeros_like(a), a, b],
-        MACROS,
-        block_size_names=["BX", "BY"],
-        grid_div_x=["BX", "TN"],
-        grid_div_y=["BY", "TM"],
-        restrictions=[FITS],
-        answer=answer,
-        atol=1e-2,
-        lang="nvcuda",
-        quiet=True,
-        strategy=strategy,
-        strategy_options={"time_limit": STRATEGY_SECONDS, "max_fevals": 500},
-    )
-    return [
-        (datetime.fromisoformat(row["timestamp"]).timestamp() - start, tuple(row[name] for name in MACROS))
-        for row in results
-    ]
+    answer, start = [a @ b, None, None], time.perf_counter()
+    try:
+        kernel_tuner.tune_kernel(
+            "gemm",
+            (HERE / "gemm.cu").read_text(),
+            (SIZE, SIZE),
+            [numpy.zeros_like(a), a, b],
+            MACROS,
+            block_size_names=["BX", "BY"],
+            grid_div_x=["BX", "TN"],
+            grid_div_y=["BY", "TM"],
+            restrictions=[FITS],
+            answer=answer,
+            atol=1e-2,
+            lang="nvcuda",
+            quiet=True,
+            metrics={"near": stop_if_near},
+            strategy=strategy,
+            strategy_options={"time_limit": STRATEGY_SECONDS, "max_fevals": 500},
+        )
+    except Found:
+        return time.perf_counter() - start
+    return math.inf
+
+
+def tuned(capture: Path, budget: str, seed: int) -> tuple[float, Setting | None]:
+    """The seconds that warpfit took, and its answer. Another order of the macros gives its search another start."""
+    names = random.Random(seed).sample(list(MACROS), len(MACROS))
+    flags = [f"--try={name}={','.join(map(str, MACROS[name]))}" for name in names]
+    flags += ["--block", "BX,BY", "--grid", f"{SIZE}/(BX*TN),{SIZE}/(BY*TM)"]
+    seconds, kernel = warpfit(capture, "--budget", budget, "--source", HERE / "gemm.cu", *flags)
+    return seconds, tuple(int(kernel["best"]["macros"][name]) for name in MACROS) if kernel["best"] else None
+
+
+def summary(seconds: list[float]) -> str:
+    return f"{statistics.median(seconds):.2f} s (the median of {', '.join(f'{one:.1f}' for one in sorted(seconds))})"
 
 
 def compare_macros(folder: Path) -> None:
     _, capture = captured("gemm", folder)
-    # No search may find another's compiled code on the disk, or take its processor.
-    os.environ |= {"CUPY_CACHE_IN_MEMORY": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with multiprocessing.get_context("spawn").Pool() as pool:
-        times = time_every_setting(pool)
-        # Each keeps one processor busy and the GPU almost idle, so they run side by side.
-        searches = {name: [pool.apply_async(search, [name]) for _ in range(REPEATS)] for name in STRATEGIES}
-        best = min(times.values())
-        print(f"{len(times)} settings run, and the fastest takes {best:.0f} µs")
-        for path in sys.argv[2:]:
-            with open(path, "w", newline="") as file:
-                rows = [[*setting, f"{us:.1f}"] for setting, us in times.items()]
-                csv.writer(file, lineterminator="\n").writerows([[*MACROS, "us"], *rows])
-        near = {setting for setting, us in times.items() if us <= NEAR * best}
-        for strategy, outcomes in searches.items():
-            runs = [outcome.get() for outcome in outcomes]
-            firsts = sorted(min((when for when, setting in run if setting in near), default=math.inf) for run in runs)
-            seconds, tries = ", ".join(f"{first:.1f}" for first in firsts), [len(run) for run in runs]
-            print(f"Kernel Tuner, {strategy}: first within 2% after {seconds} s; {tries} tries in all")
-    flags = [f"--try={name}={','.join(map(str, values))}" for name, values in MACROS.items()]
-    flags += ["--block", "BX,BY", "--grid", f"{SIZE}/(BX*TN),{SIZE}/(BY*TM)"]
-    for budget in ["2", "3", "4", "60"]:
-        seconds, kernel = warpfit(capture, "--budget", budget, "--source", HERE / "gemm.cu", *flags)
-        ratio = times[tuple(int(kernel["best"]["macros"][name]) for name in MACROS)] / best
-        print(f"warpfit --budget {budget}: {ratio:.3f} after {len(kernel['trials']) - 1} tries in {seconds:.1f} s")
+    times = alone(time_every_setting)
+    best = min(times.values())
+    print(f"{len(times)} settings run, and the fastest takes {best:.0f} µs")
+    for path in sys.argv[2:]:
+        with open(path, "w", newline="") as file:
+            rows = [[*setting, f"{us:.1f}"] for setting, us in times.items()]
+            csv.writer(file, lineterminator="\n").writerows([[*MACROS, "us"], *rows])
+    near = {setting for setting, us in times.items() if us <= NEAR * best}
+    for budget in BUDGETS:
+        runs = [tuned(capture, budget, seed) for seed in range(REPEATS)]
+        hits, seconds = sum(setting in near for _, setting in runs), [seconds for seconds, _ in runs]
+        print(f"warpfit --budget {budget}: {hits} of {REPEATS} answers within 2%, after {summary(seconds)}")
+    for strategy in STRATEGIES:
+        seconds = [alone(search, strategy, near) for _ in range(REPEATS)]
+        print(f"Kernel Tuner, {strategy}: first within 2% after {summary(seconds)}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        compare_blocks(Path(temporary))
+        alone(compare_blocks, Path(temporary))
         compare_macros(Path(temporary))

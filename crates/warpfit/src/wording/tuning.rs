@@ -21,7 +21,7 @@ pub(crate) fn obstacle(obstacle: Obstacle) -> String {
         Obstacle::NoRoom => "its memory does not fit in the temporary folder; set TMPDIR to a folder with more room",
         Obstacle::Busy => "the work ahead of it in its stream did not end in time",
         Obstacle::OldDriver => "a capture needs a driver for CUDA 12.4 or newer",
-        Obstacle::NoCode => "warpfit did not see its code being loaded",
+        Obstacle::NoCode => "its code was not seen being loaded",
         Obstacle::Unreadable => "the driver did not give its arguments or its memory",
     };
     clause.into()

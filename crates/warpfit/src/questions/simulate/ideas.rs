@@ -69,10 +69,9 @@ pub(super) fn kind_of(edit: &Edit) -> FixKind {
 }
 
 /// What a fix of a workload changes. `Combined` stands for several changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "kebab-case")]
 #[expect(missing_docs, reason = "each name says it all")]
 #[non_exhaustive]
 pub enum FixKind {

@@ -24,6 +24,13 @@ fn a_kernel_that_is_not_tuned_is_named_with_the_reason() {
 }
 
 #[test]
+fn a_program_that_cannot_write_its_records_is_not_taken_for_one_without_kernels() {
+    let run = tune("-- sh -c 'ulimit -f 1; PROGRAM scale:200:32'");
+    tells(&run, "it could not write to the temporary folder");
+    assert_eq!(run.code, 2);
+}
+
+#[test]
 fn a_pattern_picks_the_kernels() {
     let line = "--json -- PROGRAM scale:200:32 looping:2:128";
     assert_eq!(column(&tune(&format!("--kernel 'sc*' {line}")).json()["kernels"], "symbol"), json!(["scale"]));

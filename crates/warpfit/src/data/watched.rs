@@ -326,6 +326,15 @@ impl Process {
             Cause::Fault => format!("{name} is no longer watched, after a fault in warpfit's probe"),
         }
     }
+
+    /// What to say once the watching is over, where `lost` of its records are missing.
+    pub fn closing_warnings(&self, lost: u64) -> impl Iterator<Item = String> + use<> {
+        let (name, records) = (self.name(), crate::words::count(lost, "record"));
+        let unwatched = "a process is not watched: it could not write to the temporary folder".to_owned();
+        let losses =
+            format!("{name} lost {records}: they came too fast, or could not be written to the temporary folder");
+        [(self.pid == 0).then_some(unwatched), (lost > 0).then_some(losses)].into_iter().flatten()
+    }
 }
 
 /// NVIDIA's libraries, which ask what the GPU is before they choose a kernel.

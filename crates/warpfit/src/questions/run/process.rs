@@ -11,7 +11,6 @@ use super::tries::{self, Standing, Tries};
 use crate::data::watched::{self, Count, Entry};
 use crate::driver::watch::{COUNTERS, LOST, Report, Spool};
 use crate::hardware::Device;
-use crate::words::count;
 
 /// Of each kind of id. Past it the oldest are forgotten, and what refers to them counts as lost.
 const MOST_IDS: usize = 2 * COUNTERS;
@@ -100,17 +99,10 @@ impl Process {
             self.take(Report::Entry(Entry::Count(count)), spool, tally, recorder);
         }
         std::mem::take(&mut self.tries).end(self.has_launched, tally);
-        if self.about.pid == 0 {
-            tally.warn("a process is not watched: it could not write to the temporary folder".into());
-        } else if !spool.has_ended() {
+        if self.about.pid != 0 && !spool.has_ended() {
             tally.left_running += 1;
         }
-        if self.lost > 0 {
-            let (lost, name) = (count(self.lost, "record"), self.name());
-            tally.warn(format!(
-                "{name} lost {lost}: they came too fast, or could not be written to the temporary folder"
-            ));
-        }
+        self.about.closing_warnings(self.lost).for_each(|warning| tally.warn(warning));
     }
 
     fn counter(&mut self, id: u64, counted: Counted) {

@@ -18,7 +18,7 @@ use crate::data::recording::Setup;
 use crate::data::watched::{self, Entry};
 use crate::driver::capture::{Capture, MemoryFile, free_in};
 use crate::driver::compiler::interrupt::{self, Deferral};
-use crate::driver::watch::{Folder, Report, Spool};
+use crate::driver::watch::{Folder, LOST, Report, Spool};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::CachePreference;
 use crate::read::code::ModuleCode;
@@ -91,6 +91,8 @@ struct Process {
     executed: HashMap<u64, watched::Executed>,
     /// For the call of each captured launch, its place among those of its kernel.
     captured: HashMap<u64, usize>,
+    /// How many of its records are missing.
+    lost: u64,
 }
 
 impl Capturing {
@@ -128,7 +130,11 @@ impl Capturing {
             loop {
                 match spool.read(length, |spool, report| process.take(report, spool, &mut self.program)) {
                     Ok(true) => {}
-                    Ok(false) => return !has_ended,
+                    Ok(false) if has_ended => {
+                        process.end(spool, &mut self.program);
+                        return false;
+                    }
+                    Ok(false) => return true,
                     Err(error) => {
                         self.program
                             .warnings
@@ -143,6 +149,7 @@ impl Capturing {
     /// Keeps a launch of each of the kernels that took the most time, once the program has ended.
     pub fn finish(mut self) -> Result<Capture> {
         self.poll();
+        self.processes.iter_mut().for_each(|(spool, process)| process.end(spool, &mut self.program));
         let Program { options, kernels, warnings, .. } = self.program;
         let mut capture = Capture::new(self.folder.into_root());
         capture.warnings = warnings;
@@ -204,6 +211,7 @@ impl Process {
             Report::Entry(Entry::Kernel(kernel)) => drop(self.kernels.insert(kernel.id, kernel)),
             Report::Entry(Entry::Launch(launch)) => drop(self.launches.insert(launch.id, launch)),
             Report::Entry(Entry::Executed(executed)) => drop(self.executed.insert(executed.id, executed)),
+            Report::Entry(Entry::Count(count)) if count.id == LOST as u64 => self.lost += count.times,
             Report::Entry(_) => {}
             Report::Timed(line) => match serde_json::from_slice(line) {
                 Ok(Line::Ran(ran)) => drop(self.ran(&ran, program)),
@@ -218,6 +226,16 @@ impl Process {
                 Err(_) => {}
             },
         }
+    }
+
+    fn end(&mut self, spool: &Spool, program: &mut Program) {
+        match spool.counts() {
+            Ok(counts) => {
+                counts.into_iter().for_each(|count| self.take(Report::Entry(Entry::Count(count)), spool, program))
+            }
+            Err(error) => program.warnings.push(error.to_string()),
+        }
+        program.warnings.extend(self.about.closing_warnings(self.lost));
     }
 
     fn ran(&self, ran: &watched::Ran, program: &mut Program) -> Option<()> {
